@@ -1,0 +1,1 @@
+"""Sources, the store, the vector index and the indexing pipeline."""

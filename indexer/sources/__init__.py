@@ -1,0 +1,1 @@
+"""Readers for folders, tables and feeds."""

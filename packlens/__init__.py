@@ -1,0 +1,1 @@
+"""Product image search that reads the label."""

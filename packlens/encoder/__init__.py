@@ -1,0 +1,1 @@
+"""From pixels to descriptors: backbone, reader, word vectors and the fusion network."""

@@ -1,0 +1,1 @@
+"""Ranking, re-ranking, verdicts and retrieval evaluation."""

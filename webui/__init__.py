@@ -1,0 +1,1 @@
+"""The Flask site: pages and JSON API."""
