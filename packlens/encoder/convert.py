@@ -1,0 +1,64 @@
+"""Converts one tower of a backbone for OpenVINO: `python -m packlens.encoder.convert TOWER NAME FOLDER [TUNED]`.
+
+It is a process of its own so that a searching process never holds torch and the fp32 weights.
+"""
+
+import json
+import logging
+import shutil
+import sys
+import warnings
+from pathlib import Path
+
+import nncf
+import openvino as ov
+import torch
+
+from packlens.encoder import pretrained
+from packlens.encoder.backbone import TEXT_TOKENS
+from packlens.encoder.hub import model_folder
+from packlens.errors import ModelError
+
+
+def convert_image_tower(name: str, folder: Path, tuned: Path | None) -> None:
+    tower = pretrained.image_tower(name, tuned)
+    example = torch.zeros(1, tower.side, tower.side, 3, dtype=torch.uint8)
+    facts = {
+        "fingerprint": tower.fingerprint(),
+        "side": tower.side,
+        "width": tower(example).shape[1],
+        # Tuning the image tower alone moves it away from the text tower.
+        "reads_text": not tuned and pretrained.has_text_tower(name),
+    }
+    _save(tower, example, folder)
+    (folder / "facts.json").write_text(json.dumps(facts))
+
+
+def convert_text_tower(name: str, folder: Path) -> None:
+    _save(pretrained.TextTower(name).eval(), torch.zeros(1, TEXT_TOKENS, dtype=torch.int64), folder)
+    shutil.copyfile(model_folder(name) / "tokenizer.json", folder / "tokenizer.json")
+
+
+def _save(tower: torch.nn.Module, example: torch.Tensor, folder: Path) -> None:
+    model = ov.convert_model(tower, example_input=example, input=list(example.shape))
+    # Only matrix products run faster on int8 weights; convolutions would only lose precision.
+    convolutions = nncf.IgnoredScope(types=["Convolution", "GroupConvolution"], validate=False)
+    model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_ASYM, ignored_scope=convolutions)
+    ov.save_model(model, folder / "model.xml", compress_to_fp16=False)
+
+
+def main(tower: str, name: str, folder: str, tuned: str = "") -> None:
+    warnings.simplefilter("ignore")
+    nncf.set_log_level(logging.ERROR)
+    try:
+        with torch.no_grad():
+            if tower == "text":
+                convert_text_tower(name, Path(folder))
+            else:
+                convert_image_tower(name, Path(folder), Path(tuned) if tuned else None)
+    except ModelError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,40 @@
+"""Runs networks on OpenVINO, and keeps what was converted for this machine."""
+
+import os
+import queue
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+import platformdirs
+
+FULL_PRECISION = {"INFERENCE_PRECISION_HINT": "f32"}
+# int8 weights, with activations quantised on the fly in groups. On SigLIP2 this keeps a centred cosine of
+# 0.99 to fp32. Static int8 is no faster, needs calibration images and keeps 0.87.
+DYNAMIC_INT8 = FULL_PRECISION | {"DYNAMIC_QUANTIZATION_GROUP_SIZE": "128"}
+
+
+def cache_folder() -> Path:
+    """Where converted models live. Everything in it can be made again."""
+    folder = Path(os.environ.get("PACKLENS_CACHE") or platformdirs.user_cache_dir("packlens"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+class Network:
+    """A compiled network that any number of threads may call at once."""
+
+    def __init__(self, model: ov.Model | Path, config: Mapping[str, str] | None = None) -> None:
+        self._compiled = ov.Core().compile_model(model, "CPU", dict(config or {}))
+        # A request that two threads share hands one of them the other's result.
+        self._idle: queue.LifoQueue[ov.InferRequest] = queue.LifoQueue()
+
+    def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+        try:
+            request = self._idle.get_nowait()
+        except queue.Empty:
+            request = self._compiled.create_infer_request()
+        outputs = request.infer(inputs, share_inputs=True).to_tuple()
+        self._idle.put(request)
+        return outputs
