@@ -1,0 +1,71 @@
+"""Write CSV files that are safe to open in a spreadsheet."""
+
+import csv
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import TextIO
+
+from packlens.errors import InvalidError
+from packlens.indexer.sources.escaping import protect
+from packlens.indexer.sources.own import attribute_header
+from packlens.indexer.sources.table import FIELDS
+from packlens.records import Product
+
+
+def write_table(path: Path, products: Iterable[tuple[Product, Sequence[str]]]) -> int:
+    """Write products and their photos' locations as a table that imports again. Returns the products written.
+
+    There is a row per photo, and one with no image for a product that has none.
+    """
+    listed = list(products)
+    names = list(dict.fromkeys(name for product, _ in listed for name in product.attributes))
+
+    def rows() -> Iterator[list[object]]:
+        for product, locations in listed:
+            fields = [
+                _amount(product.price) if name == "price" else getattr(product, name) for name in FIELDS[:-1]
+            ]
+            attributes = [product.attributes.get(name, "") for name in names]
+            for location in locations or [""]:
+                yield [*fields, location, *attributes]
+
+    write_rows(path, [*FIELDS, *map(attribute_header, names)], rows())
+    return len(listed)
+
+
+def write_rows(target: Path | TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV in which no text runs as a formula. Numbers stay numbers, and None is an empty cell.
+
+    A path is replaced only once all is written, and gets the byte-order mark by which Excel knows UTF-8.
+    """
+    if not isinstance(target, Path):
+        writer = csv.writer(target)
+        writer.writerow(map(_cell, header))
+        writer.writerows(map(_cell, row) for row in rows)
+        return
+    partial = target.parent / f".packlens-{secrets.token_hex(8)}.partial"
+    try:
+        file = partial.open("x", encoding="utf-8-sig", errors="backslashreplace", newline="")
+        try:
+            with file:
+                write_rows(file, header, rows)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InvalidError(f"{target}: cannot be written: {error.strerror}.") from error
+
+
+def _cell(value: object) -> object:
+    return value if value is None or isinstance(value, int | float | Decimal) else protect(str(value))
+
+
+def _amount(price: Decimal | None) -> str:
+    """A price that cannot be misread: 1.234 would look like a thousand, 1.2340 does not."""
+    text = "" if price is None else format(price, "f")
+    return f"{text}0" if len(text.partition(".")[2]) == 3 else text

@@ -1,0 +1,123 @@
+"""A folder of photos, whose subfolders name categories and products."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+from typing import Literal
+
+from packlens.errors import SourceError
+from packlens.indexer.sources import limits
+from packlens.indexer.sources.locations import OUTSIDE, is_inside
+from packlens.records import Entry, LabelledPhoto, Listing, PhotoLink, Problem, Product
+
+Folders = Literal["category", "product"]
+"""What a photo's folder names where it is the only level."""
+
+_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif"),
+    *(".tif", ".tiff", ".bmp", ".heic", ".heif", ".hif", ".avif"),
+)
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
+
+
+def read_folder(root: Path, folders: Folders | None, confine: Path | None) -> Listing:
+    """The products of a folder. A photo's own depth decides its id, so other files never change it."""
+    problems: list[Problem] = []
+    entries: list[Entry] = []
+    layouts: set[str] = set()
+    for parts, photos in _walk(root, confine, problems):
+        product, category = _labels(parts, folders)
+        layouts.add("category/" * bool(category) + "product/" * bool(product) + "photo")
+        if product:
+            links = tuple(PhotoLink(location) for _, location in photos)
+            entries.append(Entry(Product(product, parts[-1], category=category), links))
+        else:
+            prefix = category and f"{category}/"
+            entries.extend(
+                Entry(Product(prefix + name, name.rpartition(".")[0], category=category), (PhotoLink(at),))
+                for name, at in photos
+            )
+    if not entries:
+        raise _no_photos(root, problems)
+    kind = "flat folder" if layouts == {"photo"} else "folder of " + " and ".join(sorted(layouts))
+    return Listing(kind, tuple(entries), tuple(problems))
+
+
+def read_folder_queries(root: Path, folders: Folders | None, confine: Path | None) -> list[LabelledPhoto]:
+    """The photos of a folder, labelled by their subfolders."""
+    problems: list[Problem] = []
+    queries: list[LabelledPhoto] = []
+    for parts, photos in _walk(root, confine, problems):
+        if not parts:
+            raise SourceError(f"{photos[0][1]}: has no label. Move it into a category or product folder.")
+        queries.extend(LabelledPhoto(PhotoLink(at), *_labels(parts, folders)) for _, at in photos)
+    if problems or not queries:
+        raise _no_photos(root, problems)
+    return queries
+
+
+def _no_photos(root: Path, problems: list[Problem]) -> SourceError:
+    return SourceError(str(problems[0]) if problems else f"{root}: holds no photos.")
+
+
+def _labels(parts: tuple[str, ...], folders: Folders | None) -> tuple[str, str]:
+    """The product id, if the folder is a product's, and the category."""
+    if len(parts) > 1 or folders == "product":
+        return "/".join(parts), "/".join(parts[:-1])
+    return "", "/".join(parts)
+
+
+def _walk(
+    root: Path, confine: Path | None, problems: list[Problem]
+) -> Iterator[tuple[tuple[str, ...], list[tuple[str, str]]]]:
+    """Each folder that holds photos: its names below the root, and its photos' names and paths."""
+    pending: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [(str(root), (), ())]
+    seen = 0
+    while pending:
+        folder, parts, above = pending.pop()
+        real = os.path.realpath(folder)
+        if any(Path(ancestor).is_relative_to(real) for ancestor in above):
+            continue
+        try:
+            with os.scandir(folder) as scan:
+                children = sorted(scan, key=attrgetter("name"))
+        except OSError as error:
+            problems.append(Problem(folder, None, "", f"the folder cannot be read: {error.strerror}"))
+            continue
+        seen += len(children)
+        limits.enforce(root, seen, limits.MAX_ROWS, "files")
+        photos, subfolders = [], []
+        for child in children:
+            name = unicodedata.normalize("NFC", child.name)
+            if name.startswith(".") or name in _SYSTEM_FOLDERS:
+                continue
+            is_photo = name.lower().endswith(_SUFFIXES)
+            if cause := _fault(child, is_photo, confine):
+                problems.append(Problem(os.fsencode(child.path).decode(errors="replace"), None, "", cause))
+            elif _is_folder(child):
+                subfolders.append((child.path, (*parts, name), (*above, real)))
+            elif is_photo:
+                photos.append((name, child.path))
+        if photos:
+            yield parts, photos
+        pending.extend(reversed(subfolders))
+
+
+def _is_folder(child: os.DirEntry[str]) -> bool:
+    try:
+        return child.is_dir()
+    except OSError:
+        return False
+
+
+def _fault(child: os.DirEntry[str], is_photo: bool, confine: Path | None) -> str:
+    if child.is_symlink():
+        if confine is not None and not is_inside(child.path, confine):
+            return OUTSIDE
+        if not is_photo and not os.path.exists(child.path):  # noqa: PTH110 (Path.exists can raise)
+            return "the link leads nowhere. Mend or remove it"
+    if child.name.encode(errors="replace").decode() != child.name and (is_photo or _is_folder(child)):
+        return "the name is not UTF-8. Rename it"
+    return ""

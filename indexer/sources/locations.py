@@ -1,0 +1,50 @@
+"""From what an image cell says to an absolute path or a URL."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from packlens.errors import PhotoError
+
+OUTSIDE = "the image is outside the uploaded folder. Use a URL or a path inside that folder"
+
+
+def is_url(location: str) -> bool:
+    """Whether a photo is downloaded rather than read from a disk."""
+    return location[:8].lower().startswith(("http://", "https://"))
+
+
+def split_urls(cell: str) -> list[str]:
+    """The images of one cell. Only URLs are split, because a file's name may hold any separator."""
+    if is_url(cell):
+        return re.split(r"(?i)(?<![\s,;|])[\s,;|]+(?=https?://)", cell)
+    return [cell] if cell else []
+
+
+def is_inside(location: str, folder: Path) -> bool:
+    """Whether a path is within a folder once its links are followed."""
+    return Path(os.path.realpath(location)).is_relative_to(os.path.realpath(folder))
+
+
+def locate(image: str, folder: str, confine: Path | None) -> str:
+    """Resolve an image cell against its table's absolute folder, without opening the image."""
+    if "\0" in image:
+        raise PhotoError("the image's name holds a NUL character")
+    if is_url(image):
+        return image
+    if image.startswith("gs://"):
+        return "https://storage.googleapis.com/" + quote(image.removeprefix("gs://"))
+    if local := re.match(r"(?i)file:(?://(?:localhost)?)?(?:/(?=[a-z]:))?", image):
+        image = unquote(image[local.end() :]).replace("\0", "")
+    elif scheme := re.match(r"(?i)([a-z][a-z0-9+.-]+)://|(data):", image):
+        raise PhotoError(
+            f"'{scheme[1] or scheme[2]}:' images cannot be fetched. Use a path or an http(s) URL"
+        )
+    if not image.startswith("/"):
+        image = image.replace("\\", "/")
+    # os.path, because pathlib would be most of the time that a million rows take.
+    location = os.path.normpath(os.path.join(folder, image))  # noqa: PTH118
+    if confine is not None and not is_inside(location, confine):
+        raise PhotoError(OUTSIDE)
+    return location
