@@ -1,6 +1,7 @@
 """One spelling for every way to write a retail barcode."""
 
 import re
+import unicodedata
 
 
 def gtin(text: str) -> str:
@@ -9,7 +10,12 @@ def gtin(text: str) -> str:
     Eight digits that are valid both as EAN-8 and as UPC-E are UPC-E if they start with 0, a prefix that
     EAN-8 keeps for in-store codes, and otherwise EAN-8.
     """
-    match = re.fullmatch(r"'?([0-9]{7,14})(?:\.0)?", re.sub(r"[\s\-‐-–]", "", text))
+    text = unicodedata.normalize("NFKC", text).strip().removeprefix("'")
+    # A spreadsheet that took the code for a number writes it with ".0", thousands or an exponent.
+    power = re.fullmatch(r"([0-9])[.,]([0-9]+)E\+([0-9]{2})", text)
+    if power and len(power[2]) == int(power[3]):
+        text = power[1] + power[2]
+    match = re.fullmatch(r"([0-9]{7,14})(?:[.,]00?)?", re.sub(r"[\s\-‐-–]|[.,](?=[0-9]{3})", "", text))
     if not match or not int(match[1]):
         return ""
     digits = match[1]

@@ -10,16 +10,26 @@ from packlens.indexer.sources import limits
 from packlens.indexer.sources.table import Cells
 
 SEPARATORS = ",\t;|"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
 
 
 def read_text(path: Path) -> str:
     """A table's text, in any of the encodings that spreadsheets save."""
-    from charset_normalizer import from_path
+    import chardet
 
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
-    if text is None:
-        raise SourceError(f"{path}: is not a table that can be read. Save it as CSV UTF-8 or as xlsx.")
-    return str(text)
+    data = path.read_bytes()
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    try:
+        return data.decode(found["encoding"] or "utf-8")
+    except UnicodeError:
+        raise SourceError(f"{path}: is not a table that can be read. Save it as CSV UTF-8 or xlsx.") from None
+
+
+def check_length(path: Path, text: str, separator: str) -> None:
+    """Refuse a table with too many rows before any memory is spent on them."""
+    if max(text.count("\n"), text.count("\r")) >= limits.MAX_ROWS:
+        for number, _ in split_rows(path, text, separator):
+            limits.enforce(path, number, limits.MAX_ROWS, "rows")
 
 
 def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, Cells]]:
@@ -51,5 +61,4 @@ def split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, Cel
             # Text follows a closing quote, as in: "Best" juice. Tab-separated feeds mean that literally.
             line = taken[0].rstrip("\r\n")
             cells = line.split("\t") if separator == "\t" else next(csv.reader([line], delimiter=separator))
-        limits.enforce(path, number, limits.MAX_ROWS, "rows")
         yield number, cells

@@ -33,8 +33,8 @@ def locate(image: str, folder: str, confine: Path | None) -> str:
         raise PhotoError("the image's name holds a NUL character")
     if is_url(image):
         return image
-    if image.startswith("gs://"):
-        return "https://storage.googleapis.com/" + quote(image.removeprefix("gs://"))
+    if image[:5].lower() == "gs://":
+        return "https://storage.googleapis.com/" + quote(image[5:])
     if local := re.match(r"(?i)file:(?://(?:localhost)?)?(?:/(?=[a-z]:))?", image):
         image = unquote(image[local.end() :]).replace("\0", "")
     elif scheme := re.match(r"(?i)([a-z][a-z0-9+.-]+)://|(data):", image):

@@ -1,11 +1,13 @@
 """What every table format is reduced to, and how that becomes a listing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from packlens.barcodes import gtin
 from packlens.errors import InvalidError, PhotoError, SourceError
 from packlens.indexer.sources.locations import locate
 from packlens.indexer.sources.prices import decimal_mark, parse_price
@@ -38,9 +40,14 @@ class Offer:
         return cls(row.number, id, links, row.raw("price"), texts, attributes, row.fault)
 
 
+def loosely(text: str) -> str:
+    """A text without the differences of case, width and spacing that typing it twice brings."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def spoiled(name: str, text: str) -> str:
     """Why a spreadsheet has made an id or a barcode useless, or ""."""
-    if _ROUNDED.fullmatch(text):
+    if _ROUNDED.fullmatch(text) and not (name == "barcode" and gtin(text)):
         return (
             f"a spreadsheet has rounded the {name} to '{text}'. Format the column as text and fill it again"
         )
@@ -87,8 +94,9 @@ def _product(group: list[Offer], mark: str, causes: list[tuple[int | None, str]]
             readable = False
             continue
         for name, value in said.items():
-            if values.setdefault(name, value) != value and name in _MUST_AGREE:
-                cause = f"the {name} '{value}' differs from '{values[name]}' in an earlier row of this id"
+            kept = values.setdefault(name, value)
+            if kept != value and name in _MUST_AGREE and loosely(str(kept)) != loosely(str(value)):
+                cause = f"the {name} {str(value)!r} differs from {str(kept)!r} in an earlier row of this id"
                 causes.append((offer.row, f"{cause}, which is kept"))
         for name, text in offer.attributes.items():
             attributes.setdefault(name, text)

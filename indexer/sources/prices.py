@@ -38,6 +38,8 @@ def parse_price(cell: str, mark: str = "", currency: str = "") -> tuple[Decimal 
     text = cell.strip()
     if text.casefold() in _BLANKS:
         return None, currency
+    if re.fullmatch(r"[0-9](?:[.,][0-9]+)?[Ee][+-]0?[0-9]", text):
+        return Decimal(format(Decimal(text.replace(",", ".")), "f")), currency
     match = _match(text)
     readings = _readings(match[2]) if match else {}
     units = [currency_of(unit) for unit in (match[1], match[3]) if unit] if match else []
@@ -69,8 +71,8 @@ def currency_of(unit: str) -> str:
     if unit.upper() in CURRENCY_CODES:
         return unit.upper()
     known = {symbol.rstrip(".").casefold() for symbol in (*CURRENCY_SYMBOLS, *CURRENCY_NATIONAL_SYMBOLS)}
-    # One plain letter after a number is more often "k" for thousand or "l" for litre.
-    return unit if unit.casefold() in known and not re.fullmatch("[a-zKLM]", unit) else ""
+    # These lists also hold a dash, and letters that more often mean thousand or litre.
+    return unit if unit.casefold() in known and not re.fullmatch("[-a-zKLM]?", unit) else ""
 
 
 def _match(cell: str) -> re.Match[str] | None:

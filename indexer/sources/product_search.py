@@ -23,25 +23,28 @@ _CATEGORY = re.compile(r"(homegoods|apparel|toys|packagedgoods|general)(-v[0-9])
 
 
 def is_row(cells: Cells) -> bool:
-    """Whether a row is one of this format's, going by its image or Google's fixed categories."""
-    return len(cells) >= 5 and (
-        cells[0].strip().startswith("gs://") or bool(_CATEGORY.fullmatch(cells[4].strip().lower()))
-    )
+    """Whether a row is one of this format's, going by Google's fixed categories."""
+    return len(cells) >= 5 and bool(_CATEGORY.fullmatch(cells[4].strip().lower()))
 
 
 def offers(table: Table) -> Iterator[Offer]:
-    """An offer per reference image."""
+    """An offer per reference image. As at Google, only a product's first row describes it."""
+    seen: set[str] = set()
     for row in table:
         labels: dict[str, str] = {}
         for label in row["labels"].split(","):
             name, _, value = (part.strip() for part in label.partition("="))
             if name and value:
                 labels[name] = f"{labels[name]}, {value}" if name in labels else value
-        offer = Offer.of(row, row["id"] or row["image"], (), labels)
-        offer.fault = ""  # Google's own examples leave a polygon unquoted, so that it fills further cells.
+        offer = Offer.of(row, row["id"], (), labels)
+        # A row may be longer than the header: an unquoted polygon fills further cells.
+        offer.fault = "" if offer.id else "has no product-id"
         for name in ("brand", "category"):
             if name in labels and name not in table.chosen:
                 offer.texts[name] = labels.pop(name)
+        if offer.id in seen:
+            offer.texts, offer.attributes = {}, {}
+        seen.add(offer.id)
         try:
             crop = _crop(",".join(row.cells[len(HEADER) - 1 :]))
             offer.images = [PhotoLink(row["image"], row.number, crop)] if row["image"] else []

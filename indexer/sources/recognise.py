@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits, merchant, own, product_search, shopify, woocommerce
-from packlens.indexer.sources.delimited import SEPARATORS, read_text, split_rows
+from packlens.indexer.sources.delimited import SEPARATORS, check_length, read_text, split_rows
 from packlens.indexer.sources.offers import Offer
 from packlens.indexer.sources.table import Cells, Names, Rows, Table, describe, key
 from packlens.indexer.sources.workbook import read_sheets
@@ -73,7 +73,8 @@ def open_table(path: Path, file: BinaryIO, columns: Mapping[str, str]) -> tuple[
     else:
         text = read_text(path)
         readings = [_read(split_rows(path, text, separator), columns) for separator in SEPARATORS]
-    best = max(readings, key=lambda reading: (reading.score, len(reading.header)), default=None)
+        check_length(path, text, SEPARATORS[readings.index(max(readings, key=_rank))])
+    best = max(readings, key=_rank, default=None)
     if best is None or not _filled(best.header):
         for reading in readings:
             next(iter(reading.rows), None)  # Raises what kept its first row from being read.
@@ -107,6 +108,10 @@ def _read(rows: Iterator[tuple[int, Cells]], columns: Mapping[str, str]) -> _Rea
             if product_search.is_row(cells):
                 return _Reading(2, _PRODUCT_SEARCH, product_search.HEADER, chain(head[place:], rest))
     return best
+
+
+def _rank(reading: _Reading) -> tuple[int, int]:
+    return reading.score, len(reading.header)
 
 
 def _filled(cells: Cells) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from packlens.indexer.sources.markup import plain_text
-from packlens.indexer.sources.offers import Offer
+from packlens.indexer.sources.offers import Offer, loosely
 from packlens.indexer.sources.table import Row, Table
 from packlens.records import PhotoLink
 
@@ -35,7 +35,7 @@ def offers(table: Table) -> Iterator[Offer]:
         if row.fault or not row["handle"]:
             yield Offer(row.number, "", (), fault=row.fault or "has no handle")
         else:
-            handles.setdefault(row["handle"], []).append(row)
+            handles.setdefault(loosely(row["handle"]).rstrip("."), []).append(row)
     for rows in handles.values():
         # A sorted sheet no longer has the product's own row first.
         head = next((row for row in rows if row["title"]), rows[0])
@@ -60,7 +60,7 @@ def _variants(head: Row, rows: list[Row]) -> Iterator[Offer]:
         if head["tags"]:
             attributes["Tags"] = head["tags"]
         # Shopify writes an apostrophe before digits so that spreadsheets keep them as text.
-        product_id = row["id"].removeprefix("'") or "/".join([row["handle"], *values])
+        product_id = row["id"].removeprefix("'") or "/".join([loosely(head["handle"]), *values])
         offer = Offer.of(row, product_id, filter(None, [row["variant image"]]), attributes)
         offer.images = [*offer.images, *shared] or gallery
         offer.texts = inherited | offer.texts

@@ -9,6 +9,7 @@ from packlens.indexer.sources.offers import Offer
 from packlens.indexer.sources.table import Row, Table
 
 _ATTRIBUTES = [f"attribute{number}" for number in range(1, 21)]
+_KNOWN_STATE = re.compile(r"(?i)(?:[-−]?1|0|2)(?:\.0)?|\(1\)|1-|true|false|yes|no|")
 NAMES = {
     "post": "id",
     "id": "sku",
@@ -39,6 +40,11 @@ def offers(table: Table) -> Iterator[Offer]:
         parent = known.get(row["parent"])
         if row.fault:
             yield Offer(row.number, "", (), fault=row.fault)
+        elif not _KNOWN_STATE.fullmatch(row["published"]):
+            cause = f"Published is {row['published']!r}. Write 1 for a live product, or 0"
+            yield Offer(row.number, next(iter(_names(row)), ""), (), fault=cause)
+        elif parent is not None and not _KNOWN_STATE.fullmatch(parent["published"]):
+            yield Offer(row.number, next(iter(_names(row)), ""), (), fault="its parent's row cannot be used")
         elif _is_live(row) and (parent is None or _is_live(parent)):
             if parent is not None:
                 yield _inherit(_offer(row), _offer(parent))
@@ -48,17 +54,11 @@ def offers(table: Table) -> Iterator[Offer]:
 
 def _names(row: Row) -> list[str]:
     """The ways in which a Parent cell can refer to this row. The first is the product's id."""
-    return [name for name in (row["id"], row["post"] and f"id:{row['post']}") if name]
+    return [name for name in (row["id"], row["post"] and f"id:{row['post'].removesuffix('.0')}") if name]
 
 
 def _is_live(row: Row) -> bool:
-    return row["published"].lower().replace("−", "-").removesuffix(".0") not in {
-        "0",
-        "-1",
-        "2",
-        "false",
-        "no",
-    }
+    return row["published"].lower().removesuffix(".0") in {"", "1", "true", "yes"}
 
 
 def _items(cell: str) -> list[str]:
