@@ -63,7 +63,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         self.host.connections += 1
-        with suppress(ConnectionError):
+        with suppress(OSError):
             super().handle()
 
     def do_GET(self):

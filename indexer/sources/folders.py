@@ -73,13 +73,10 @@ def _walk(
     root: Path, confine: Path | None, problems: list[Problem]
 ) -> Iterator[tuple[tuple[str, ...], list[tuple[str, str]]]]:
     """Each folder that holds photos: its names below the root, and its photos' names and paths."""
-    pending: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [(str(root), (), ())]
+    pending: list[tuple[str, tuple[str, ...], tuple[str, ...]]] = [(str(root), (), (str(root),))]
     seen = 0
     while pending:
-        folder, parts, above = pending.pop()
-        real = os.path.realpath(folder)
-        if any(Path(ancestor).is_relative_to(real) for ancestor in above):
-            continue
+        folder, parts, trail = pending.pop()
         try:
             with os.scandir(folder) as scan:
                 children = sorted(scan, key=attrgetter("name"))
@@ -97,12 +94,21 @@ def _walk(
             if cause := _fault(child, is_photo, confine):
                 problems.append(Problem(os.fsencode(child.path).decode(errors="replace"), None, "", cause))
             elif _is_folder(child):
-                subfolders.append((child.path, (*parts, name), (*above, real)))
+                if real := _real_path(child, trail):
+                    subfolders.append((child.path, (*parts, name), (*trail, real)))
             elif is_photo:
                 photos.append((name, child.path))
         if photos:
             yield parts, photos
         pending.extend(reversed(subfolders))
+
+
+def _real_path(child: os.DirEntry[str], trail: tuple[str, ...]) -> str:
+    """Where a subfolder really is, or "" for a link back into the real paths that led to it."""
+    if not child.is_symlink():
+        return trail[-1].rstrip(os.sep) + os.sep + child.name
+    real = os.path.realpath(child.path)
+    return "" if any(Path(step).is_relative_to(real) for step in trail) else real
 
 
 def _is_folder(child: os.DirEntry[str]) -> bool:
