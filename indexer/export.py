@@ -25,9 +25,7 @@ def write_table(path: Path, products: Iterable[tuple[Product, Sequence[str]]]) -
 
     def rows() -> Iterator[list[object]]:
         for product, locations in listed:
-            fields = [
-                _amount(product.price) if name == "price" else getattr(product, name) for name in FIELDS[:-1]
-            ]
+            fields = [_amount(product.price) if name == "price" else getattr(product, name) for name in FIELDS[:-1]]
             attributes = [product.attributes.get(name, "") for name in names]
             for location in locations or [""]:
                 yield [*fields, location, *attributes]

@@ -126,11 +126,7 @@ class Fetcher:
                     with self._connections.get(url, conditions) as response:
                         target = response.get_redirect_location()
                         if not target:
-                            return (
-                                Fetched(None, stamp)
-                                if conditions and response.status == 304
-                                else _take(response)
-                            )
+                            return Fetched(None, stamp) if conditions and response.status == 304 else _take(response)
                     url = urljoin(url, target)
                     if not is_url(url):
                         raise PhotoError("the server redirects to something other than an http(s) URL")
@@ -166,9 +162,7 @@ def _take(response: BaseHTTPResponse) -> Fetched:
     for chunk in response.stream(1 << 18):
         data += chunk
         _check_size(len(data))
-    conditions = {
-        ask: response.headers[name] for name, ask in _VALIDATORS.items() if name in response.headers
-    }
+    conditions = {ask: response.headers[name] for name, ask in _VALIDATORS.items() if name in response.headers}
     return Fetched(bytes(data), json.dumps(conditions) if conditions else "")
 
 

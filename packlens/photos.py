@@ -6,6 +6,8 @@ import hashlib
 import io
 import os
 import threading
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +30,8 @@ _JPEG_END = b"\xff\xd9"
 _HUGE_PIXELS = 50_000_000
 _huge_decode = threading.Lock()  # One at a time, so that a few large uploads cannot fill the memory.
 
+# A damaged EXIF block costs the photo nothing, and is no news that a user can act on.
+warnings.filterwarnings("ignore", "Corrupt EXIF|Possibly corrupt EXIF|Truncated File Read", module="PIL")
 pillow_heif.register_heif_opener(thumbnails=False)
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -66,6 +70,16 @@ def load(source: PhotoSource) -> bytes | Image.Image:
             return file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)
     except OSError as error:
         raise PhotoError(f"cannot be read: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def named_in_errors(source: PhotoSource) -> Iterator[None]:
+    """Put the photo's path, if it has one, before the cause of a `PhotoError`."""
+    try:
+        yield
+    except PhotoError as error:
+        name = "The photo" if isinstance(source, bytes | Image.Image) else os.fspath(source)
+        raise PhotoError(f"{name} {error}.") from error
 
 
 def content_hash(data: bytes, crop: Box | None = None) -> str:

@@ -1,8 +1,10 @@
 """The plain values that cross module borders."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Any
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
@@ -90,3 +92,28 @@ class LabelledPhoto:
     link: PhotoLink
     product: str = ""
     category: str = ""
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Limits a search to the products that pass all of these. Text compares without regard to case."""
+
+    category: str = ""
+    brand: str = ""
+    min_price: Decimal | float | None = None
+    max_price: Decimal | float | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self != Filters()
+
+
+def as_json(value: Any) -> Any:
+    """Any result as JSON values. A price becomes a string, so that it stays exact."""
+    if isinstance(value, tuple | list):
+        return [as_json(item) for item in value]
+    if isinstance(value, dict):
+        return {key: as_json(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value):
+        return as_json(vars(value))
+    return str(value) if isinstance(value, Decimal) else value

@@ -33,8 +33,6 @@ def test_ean_8_and_ean_13_are_padded():
     assert (gtin("96385074"), gtin("4006381333931")) == ("00000096385074", "04006381333931")
 
 
-@pytest.mark.parametrize(
-    "text", ["", "17", "036000291453", "0" * 13, "ABC036000291452", "4.00638E+12", "1" * 15]
-)
+@pytest.mark.parametrize("text", ["", "17", "036000291453", "0" * 13, "ABC036000291452", "4.00638E+12", "1" * 15])
 def test_anything_else_is_no_gtin(text):
     assert gtin(text) == ""

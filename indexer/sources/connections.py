@@ -86,9 +86,7 @@ class _PublicOnly(_Watched):
             raise PhotoError("the URL leads to a private address, which is not allowed here")
         for address in addresses[:4]:
             with suppress(OSError):
-                return create_connection(
-                    (address, self.port), self.timeout, socket_options=self.socket_options
-                )
+                return create_connection((address, self.port), self.timeout, socket_options=self.socket_options)
         raise exceptions.NewConnectionError(self, "no address answers")
 
 

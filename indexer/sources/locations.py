@@ -38,9 +38,7 @@ def locate(image: str, folder: str, confine: Path | None) -> str:
     if local := re.match(r"(?i)file:(?://(?:localhost)?)?(?:/(?=[a-z]:))?", image):
         image = unquote(image[local.end() :]).replace("\0", "")
     elif scheme := re.match(r"(?i)([a-z][a-z0-9+.-]+)://|(data):", image):
-        raise PhotoError(
-            f"'{scheme[1] or scheme[2]}:' images cannot be fetched. Use a path or an http(s) URL"
-        )
+        raise PhotoError(f"'{scheme[1] or scheme[2]}:' images cannot be fetched. Use a path or an http(s) URL")
     if not image.startswith("/"):
         image = image.replace("\\", "/")
     # os.path, because pathlib would be most of the time that a million rows take.

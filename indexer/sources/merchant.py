@@ -26,9 +26,7 @@ def read_feed(path: Path, columns: Mapping[str, str]) -> Table:
         limits.enforce(path, len(items), limits.MAX_ROWS, "items")
         limits.enforce(path, len(header), limits.MAX_COLUMNS, "kinds of element")
     if not items:
-        raise SourceError(
-            f"{path}: has no <item> or <entry>, so it is not a Google Merchant feed of products."
-        )
+        raise SourceError(f"{path}: has no <item> or <entry>, so it is not a Google Merchant feed of products.")
     rows = ((number, [item.get(name, "") for name in header]) for number, item in enumerate(items, 1))
     return Table(path, list(header), rows, NAMES, columns)
 
@@ -46,9 +44,7 @@ def _items(path: Path) -> Iterator[Element]:
                     yield element
                     element.clear()
     except DefusedXmlException:
-        raise SourceError(
-            f"{path}: declares XML entities, which are not allowed. Remove its DOCTYPE."
-        ) from None
+        raise SourceError(f"{path}: declares XML entities, which are not allowed. Remove its DOCTYPE.") from None
     except (ParseError, LookupError, ValueError) as error:
         raise SourceError(f"{path}: is not well-formed XML, or is cut short ({error}).") from None
 

@@ -48,9 +48,7 @@ def loosely(text: str) -> str:
 def spoiled(name: str, text: str) -> str:
     """Why a spreadsheet has made an id or a barcode useless, or ""."""
     if _ROUNDED.fullmatch(text) and not (name == "barcode" and gtin(text)):
-        return (
-            f"a spreadsheet has rounded the {name} to '{text}'. Format the column as text and fill it again"
-        )
+        return f"a spreadsheet has rounded the {name} to '{text}'. Format the column as text and fill it again"
     if name != "barcode" and _ERROR_VALUE.fullmatch(text):
         return f"the {name} is the spreadsheet error '{text}'"
     return ""

@@ -42,9 +42,7 @@ def attribute_header(name: str) -> str:
 def offers(table: Table) -> Iterator[Offer]:
     """An offer per row."""
     image_places = _image_places(table)
-    others = {
-        at: name.removeprefix(_ATTRIBUTE) for at, name in table.others().items() if at not in image_places
-    }
+    others = {at: name.removeprefix(_ATTRIBUTE) for at, name in table.others().items() if at not in image_places}
     currency = _header_currency(table)
     for row in table:
         images = _images(row, image_places)
@@ -58,9 +56,7 @@ def offers(table: Table) -> Iterator[Offer]:
 def queries(table: Table, confine: Path | None) -> Iterator[LabelledPhoto]:
     """A labelled photo per image. The first bad row raises."""
     if not table.places.keys() & {"id", "category"}:
-        raise SourceError(
-            f"{table.path}: has no id or category column. Use --column id=HEADER or category=HEADER."
-        )
+        raise SourceError(f"{table.path}: has no id or category column. Use --column id=HEADER or category=HEADER.")
     image_places = _image_places(table)
     folder = str(table.path.absolute().parent.resolve())
     for row in table:

@@ -61,9 +61,7 @@ def open_table(path: Path, file: BinaryIO, columns: Mapping[str, str]) -> tuple[
     if re.match(rb"[\xef\xbb\xbf\xff\xfe\s\0]*<", start):
         return _MERCHANT, merchant.read_feed(path, columns)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise SourceError(
-            f"{path}: is an old or password-protected Excel file. Save it as plain xlsx or CSV."
-        )
+        raise SourceError(f"{path}: is an old or password-protected Excel file. Save it as plain xlsx or CSV.")
     if start.startswith(b"PK\x03\x04"):
         sheets = {name: _read(rows, columns) for name, rows in read_sheets(path, file).items()}
         readings = list(sheets.values())
@@ -82,9 +80,7 @@ def open_table(path: Path, file: BinaryIO, columns: Mapping[str, str]) -> tuple[
     limits.enforce(path, len(best.header), limits.MAX_COLUMNS, "columns")
     table = Table(path, best.header, best.rows, best.format.names, columns)
     if "image" not in table.places:
-        raise SourceError(
-            f"{path}: has no image column. Name it with --column image=HEADER. {describe(table.header)}"
-        )
+        raise SourceError(f"{path}: has no image column. Name it with --column image=HEADER. {describe(table.header)}")
     return best.format, table
 
 

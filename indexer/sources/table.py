@@ -59,9 +59,7 @@ class Row:
 class Table:
     """Rows under a header. `columns` holds the user's own choice of header for a field."""
 
-    def __init__(
-        self, path: Path, header: Cells, rows: Rows, names: Names, columns: Mapping[str, str]
-    ) -> None:
+    def __init__(self, path: Path, header: Cells, rows: Rows, names: Names, columns: Mapping[str, str]) -> None:
         self.path = path
         self.header = [restore(name) for name in header]
         self.keys = [key(name) for name in self.header]
@@ -100,9 +98,7 @@ class Table:
 
     def _usual_place(self, field: str, keys: list[str]) -> int | None:
         for wanted in keys:
-            found = [
-                at for at, key in enumerate(self.keys) if key == wanted and at not in self.places.values()
-            ]
+            found = [at for at, key in enumerate(self.keys) if key == wanted and at not in self.places.values()]
             if len(found) > 1 and field in FIELDS and field != "image":
                 first, second = (self.header[at] for at in found[:2])
                 raise SourceError(

@@ -67,13 +67,9 @@ def _items(cell: str) -> list[str]:
 
 def _offer(row: Row) -> Offer:
     # An image URL may hold a bare comma, so only a space or the next URL makes one a separator.
-    images = [
-        image.strip().replace("\\,", ",") for image in re.split(r"(?<!\\),(?=\s|https?://)", row["image"])
-    ]
+    images = [image.strip().replace("\\,", ",") for image in re.split(r"(?<!\\),(?=\s|https?://)", row["image"])]
     images = [image for image in images if image]
-    attributes = {
-        row[f"{name} name"] or name: ", ".join(_items(row[name])) for name in _ATTRIBUTES if row[name]
-    }
+    attributes = {row[f"{name} name"] or name: ", ".join(_items(row[name])) for name in _ATTRIBUTES if row[name]}
     attributes |= {name.capitalize(): row[name] for name in ("tags", "sale price") if row[name]}
     offer = Offer.of(row, next(iter(_names(row) or images), ""), images, attributes)
     offer.texts |= {

@@ -25,9 +25,7 @@ def read_sheets(path: Path, file: BinaryIO) -> dict[str, Iterator[tuple[int, Cel
         limits.enforce(path, unpacked, allowed, "bytes once unpacked")
         # openpyxl parses with defusedxml, which refuses entities.
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        return {
-            sheet.title: _rows(path, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"
-        }
+        return {sheet.title: _rows(path, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
 
 
 @contextmanager
@@ -37,9 +35,7 @@ def _reporting_damage(path: Path) -> Iterator[None]:
     except SourceError:
         raise
     except Exception as error:  # openpyxl has no error family: damage raises nearly any built-in one.
-        raise SourceError(
-            f"{path}: is damaged or not an xlsx workbook. Save it again as xlsx or CSV."
-        ) from error
+        raise SourceError(f"{path}: is damaged or not an xlsx workbook. Save it again as xlsx or CSV.") from error
 
 
 def _rows(path: Path, sheet: Any) -> Iterator[tuple[int, Cells]]:

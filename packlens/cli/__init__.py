@@ -1,1 +1,17 @@
-"""The command line."""
+"""The command line. Each command parses, calls `Catalog` once, and presents."""
+
+import click
+
+from packlens.cli import evaluating, importing, products, searching, serving, training, upkeep
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="packlens")
+def main() -> None:
+    """Product image search that reads the label. Start with: packlens demo"""
+
+
+for module in (importing, training, searching, evaluating, serving, products, upkeep):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            main.add_command(command)

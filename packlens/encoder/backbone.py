@@ -15,8 +15,9 @@ import numpy as np
 from filelock import FileLock
 
 from packlens.encoder.arrays import resized
+from packlens.encoder.cache import cache_folder
 from packlens.encoder.hub import local_folder, model_folder
-from packlens.encoder.runtime import DYNAMIC_INT8, Network, cache_folder
+from packlens.encoder.runtime import DYNAMIC_INT8, Network
 from packlens.errors import ModelError
 
 TEXT_TOKENS = 64  # SigLIP was trained on texts padded to this length, and pools the last position.

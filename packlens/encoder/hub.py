@@ -11,7 +11,7 @@ _FILES = ["config.json", "preprocessor_config.json", "model.safetensors", "token
 
 def local_folder(name: str) -> Path | None:
     """The folder that `name` is, or that holds it under $PACKLENS_MODELS."""
-    roots = [Path(), *filter(None, [os.environ.get("PACKLENS_MODELS")])]
+    roots = (".", os.environ.get("PACKLENS_MODELS", "."))
     return next((Path(root, name).resolve() for root in roots if Path(root, name).is_dir()), None)
 
 

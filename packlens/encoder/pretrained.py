@@ -97,7 +97,11 @@ def _from_folder(name: str) -> ImageTower:
         inputs = timm.data.resolve_model_data_config(body)
         return ImageTower(body, inputs["input_size"][-1], inputs["mean"], inputs["std"])
     kind = config.get("model_type", "")
-    loaders = {"siglip": "SiglipVisionModel", "siglip_vision_model": "SiglipVisionModel", "dinov2": "AutoModel"}
+    loaders = {
+        "siglip": "SiglipVisionModel",
+        "siglip_vision_model": "SiglipVisionModel",
+        "dinov2": "AutoModel",
+    }
     if kind not in loaders:
         raise ModelError(f"{name} is a '{kind}' model. Use a SigLIP, DINOv2, timm or torchvision backbone.")
     loader = getattr(_transformers(), loaders[kind])

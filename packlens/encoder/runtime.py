@@ -1,25 +1,16 @@
-"""Runs networks on OpenVINO, and keeps what was converted for this machine."""
+"""Runs networks on OpenVINO."""
 
-import os
 import queue
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import openvino as ov
-import platformdirs
 
 FULL_PRECISION = {"INFERENCE_PRECISION_HINT": "f32"}
 # int8 weights, with activations quantised on the fly in groups. On SigLIP2 this keeps a centred cosine of
 # 0.99 to fp32. Static int8 is no faster, needs calibration images and keeps 0.87.
 DYNAMIC_INT8 = FULL_PRECISION | {"DYNAMIC_QUANTIZATION_GROUP_SIZE": "128"}
-
-
-def cache_folder() -> Path:
-    """Where converted models live. Everything in it can be made again."""
-    folder = Path(os.environ.get("PACKLENS_CACHE") or platformdirs.user_cache_dir("packlens"))
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 class Network:

@@ -70,8 +70,7 @@ def _shelf(product: np.ndarray, rng: np.random.Generator, side: int) -> np.ndarr
                 goods = 0.6 * shuffled * rng.uniform(0.4, 1, 3) + 0.4 * rng.uniform(0, 255, 3)
             canvas[top : top + height, left : left + width] = goods * rng.uniform(0.7, 1)
         canvas[top + height + 2 : top + row - 2] = rng.uniform(150, 235)
-    turn = cv2.getRotationMatrix2D((side, side), rng.normal(0, 18), 1)
-    turn[:, 2] -= side / 2
+    turn = cv2.getRotationMatrix2D((side, side), rng.normal(0, 18), 1) - np.array([0, 0, side / 2])
     return cv2.GaussianBlur(cv2.warpAffine(canvas, turn, (side, side)), (0, 0), side / 224 * rng.uniform(0.7, 2))
 
 

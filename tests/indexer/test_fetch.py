@@ -40,9 +40,7 @@ def test_a_file_is_read_again_only_when_replaced(tmp_path, fetcher):
     assert fetcher.fetch(str(path), first.stamp).data == b"two"
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("gone", "no such file"), ("pipe", "not a file"), ("", "not a file")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("gone", "no such file"), ("pipe", "not a file"), ("", "not a file")])
 def test_only_regular_files_are_read(tmp_path, fetcher, name, cause):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(PhotoError, match=cause):
@@ -144,9 +142,7 @@ def test_threads_get_their_own_photos(host, fetcher):
         assert [int(fetched.data) for fetched in pool.map(fetcher.fetch, urls)] == list(range(40))
 
 
-@pytest.mark.parametrize(
-    "origin", ["http://127.0.0.1", "https://127.0.0.1", "http://localhost", "http://2130706433"]
-)
+@pytest.mark.parametrize("origin", ["http://127.0.0.1", "https://127.0.0.1", "http://localhost", "http://2130706433"])
 def test_a_private_host_is_never_connected_to(host, origin):
     with pytest.raises(PhotoError, match="private address"):
         Fetcher(private_hosts=False).fetch(f"{origin}:{host.port}/a")

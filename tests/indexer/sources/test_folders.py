@@ -83,9 +83,7 @@ def test_an_unreadable_subfolder_is_a_problem(tmp_path, write, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "scandir", refusing)
         listing = read_source(tmp_path)
-    assert [str(p) for p in listing.problems] == [
-        f"{tmp_path}/milk: the folder cannot be read: Permission denied"
-    ]
+    assert [str(p) for p in listing.problems] == [f"{tmp_path}/milk: the folder cannot be read: Permission denied"]
     assert len(listing.entries) == 1
 
 

@@ -118,9 +118,7 @@ def test_a_confined_table_reaches_nothing_outside_and_reveals_nothing(write, tmp
 
 
 def test_a_real_shop_table_needs_only_two_columns_named(data):
-    listing = read_source(
-        data / "whisky/bottles.csv", columns={"category": "spirit_type", "price": "shelf_price"}
-    )
+    listing = read_source(data / "whisky/bottles.csv", columns={"category": "spirit_type", "price": "shelf_price"})
     first = listing.entries[0].product
     assert (len(listing.entries), listing.problems) == (99, ())
     assert (first.id, first.category, first.price, first.brand) == ("164", "Bourbon", Decimal("139.86"), "")

@@ -38,9 +38,7 @@ def test_an_ambiguous_price_is_not_guessed(read, others):
     assert "row 2: the price '1,299' could be 1299 or 1.299" in str(problem)
 
 
-@pytest.mark.parametrize(
-    "cell", ["2 for 5", "10-12", "-5", "(5)", "5k", "12 50", "1.2.3", "from 5", "50%", "€5 USD"]
-)
+@pytest.mark.parametrize("cell", ["2 for 5", "10-12", "-5", "(5)", "5k", "12 50", "1.2.3", "from 5", "50%", "€5 USD"])
 def test_what_is_not_one_amount_is_a_problem(read, cell):
     listing = read(table(cell))
     assert listing.entries == ()

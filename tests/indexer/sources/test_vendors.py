@@ -64,9 +64,7 @@ def summary(listing):
 def test_each_live_shopify_variant_is_a_product(read, header):
     listing = read(header + SHOPIFY_ROWS)
     tea = {"brand": "Leaf", "category": "Drinks", "description": "Green & mild"}
-    small = Product(
-        "007", "Tea - S", price=Decimal("4.5"), barcode="96385074", attributes={"Size": "S"}, **tea
-    )
+    small = Product("007", "Tea - S", price=Decimal("4.5"), barcode="96385074", attributes={"Size": "S"}, **tea)
     assert listing.kind == "Shopify export"
     assert summary(listing) == [
         (small, ["1", "2", "3"]),

@@ -1,0 +1,131 @@
+"""Products in the store, and the log of their changes."""
+
+import dataclasses
+import secrets
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+
+from packlens.barcodes import gtin
+from packlens.errors import InvalidError, NotFoundError
+from packlens.indexer.schema import changes, facets, products
+from packlens.indexer.store import batches
+from packlens.records import Product
+
+MAX_KEY_LENGTH = 600  # Of an id, a category or a filterable attribute: PostgreSQL indexes 2,700 bytes.
+_FIELDS = [field.name for field in dataclasses.fields(Product)]
+_BY_KEYS = products.select().where(products.c.key.in_(sa.bindparam("keys", expanding=True)))
+_LAST_CHANGE = sa.select(changes.c.key, changes.c.token).order_by(changes.c.key.desc()).limit(1)
+
+
+@dataclass(frozen=True)
+class StoredProduct:
+    """`key` names the product inside the store; `source` first brought it."""
+
+    key: int
+    product: Product
+    source: str
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A point in the catalog's history."""
+
+    number: int = 0
+    token: str = ""
+
+
+def folded(text: str) -> str:
+    """The spelling under which filters compare."""
+    return text.strip().casefold()
+
+
+def storable(text: str) -> bool:
+    """Whether every database takes this text: it has no NUL and no undecodable byte."""
+    return "\0" not in text and text.encode(errors="replace").decode() == text
+
+
+def validate(product: Product) -> None:
+    if not product.id.strip():
+        raise InvalidError("a product needs an id")
+    for name in ("id", "category"):
+        if len(getattr(product, name)) > MAX_KEY_LENGTH:
+            raise InvalidError(f"the {name} is longer than {MAX_KEY_LENGTH} characters")
+    if product.price is not None and not (Decimal(product.price).is_finite() and product.price >= 0):
+        raise InvalidError(f"the price {product.price} is not a number of zero or more")
+    values = [getattr(product, name) for name in _FIELDS] + [
+        *product.attributes,
+        *product.attributes.values(),
+    ]
+    if not all(storable(value) for value in values if isinstance(value, str)):
+        raise InvalidError("the text holds a NUL or a byte that is not UTF-8")
+
+
+def from_row(row: sa.Row[Any]) -> StoredProduct:
+    fields = {name: getattr(row, name) for name in _FIELDS}
+    fields["price"] = None if row.price is None else Decimal(row.price)
+    return StoredProduct(row.key, Product(**fields), row.source)
+
+
+def by_keys(connection: sa.Connection, keys: Iterable[int]) -> dict[int, StoredProduct]:
+    chunks = batches(map(int, keys))  # A numpy integer would match no row.
+    return {row.key: from_row(row) for chunk in chunks for row in connection.execute(_BY_KEYS, {"keys": chunk})}
+
+
+def by_ids(connection: sa.Connection, ids: Iterable[str]) -> dict[str, StoredProduct]:
+    queries = (products.select().where(products.c.id.in_(chunk)) for chunk in batches(filter(storable, ids)))
+    return {row.id: from_row(row) for query in queries for row in connection.execute(query)}
+
+
+def by_id(connection: sa.Connection, product_id: str) -> StoredProduct:
+    found = by_ids(connection, [product_id])
+    if not found:
+        raise NotFoundError(f"The catalog has no product with the id {product_id!r}.")
+    return found[product_id]
+
+
+def with_gtin(connection: sa.Connection, codes: Collection[str]) -> list[int]:
+    return list(connection.scalars(sa.select(products.c.key).where(products.c.gtin.in_(codes))))
+
+
+def save(connection: sa.Connection, product: Product, source: str, key: int | None) -> int:
+    """Insert a product, or overwrite the one with `key`."""
+    row = {name: getattr(product, name) for name in _FIELDS} | {
+        "price": None if product.price is None else str(product.price),
+        "attributes": dict(product.attributes),
+        "gtin": gtin(product.barcode),
+        "source": source,
+    }
+    if key is None:
+        key = int(connection.execute(products.insert().returning(products.c.key), row).scalar_one())
+    else:
+        connection.execute(products.update().where(products.c.key == key), row)
+        connection.execute(facets.delete().where(facets.c.product == key))
+    pairs = [
+        {"product": key, "name": folded(name), "value": folded(value)}
+        for name, value in product.attributes.items()
+        if len(name) + len(value) <= MAX_KEY_LENGTH
+    ]
+    if pairs:
+        connection.execute(facets.insert(), pairs)
+    return key
+
+
+def log_changes(connection: sa.Connection, keys: Collection[int]) -> None:
+    if keys:
+        token = secrets.token_hex(8)
+        connection.execute(changes.insert(), [{"product": key, "token": token} for key in keys])
+
+
+def revision(connection: sa.Connection) -> Revision:
+    return Revision(*connection.execute(_LAST_CHANGE).first() or ())
+
+
+def changed_since(connection: sa.Connection, seen: Revision) -> list[int] | None:
+    """The products changed after `seen`; None where `seen` is not part of this catalog's history."""
+    if connection.scalar(sa.select(changes.c.token).where(changes.c.key == seen.number)) != seen.token:
+        return None
+    return list(connection.scalars(sa.select(changes.c.product).where(changes.c.key > seen.number).distinct()))

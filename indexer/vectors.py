@@ -1,0 +1,146 @@
+"""The FAISS cosine index over photos, with the columns that filters need. Its kind follows its size."""
+
+import math
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import faiss
+import numpy as np
+
+from packlens.encoder.cache import replacing
+from packlens.indexer.products import Revision
+
+EXACT_LIMIT = 20_000  # Photos. Up to here a full scan takes a few milliseconds.
+_PROBED_PHOTOS = 12_000  # How many an approximate search compares; chosen for a recall@10 above 0.98.
+_TRAINING_PER_LIST = 40
+_COLUMNS = {"product": np.int32, "category": np.int64, "brand": np.int64, "price": np.float64}
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Photo keys (n,), their products' keys (n,) and their cosines (n,), nearest first."""
+
+    photos: np.ndarray
+    products: np.ndarray
+    cosines: np.ndarray
+
+
+def lists_for(photos: int) -> int:
+    """The number of inverted lists for so many photos; 0 means an exact index."""
+    return (
+        0
+        if photos <= max(EXACT_LIMIT, _TRAINING_PER_LIST)
+        else min(round(2 * math.sqrt(photos)), photos // _TRAINING_PER_LIST)
+    )
+
+
+def training_size(photos: int) -> int:
+    return lists_for(photos) * _TRAINING_PER_LIST
+
+
+class VectorIndex:
+    """Not safe to change during a search. Each column is an array indexed by photo key; product 0 is no photo."""
+
+    def __init__(self, index: Any, columns: dict[str, np.ndarray], revision: Revision) -> None:
+        self._index, self.columns, self.revision = index, columns, revision
+
+    @classmethod
+    def empty(cls, width: int, sample: np.ndarray | None, revision: Revision) -> "VectorIndex":
+        """An exact index or, given a `sample` of `training_size` descriptors, an approximate one."""
+        index: Any = faiss.IndexIDMap(faiss.IndexFlatIP(width))
+        if sample is not None:
+            lists = len(sample) // _TRAINING_PER_LIST
+            means = faiss.Kmeans(width, lists, niter=6, spherical=True, seed=0, gpu=faiss.get_num_gpus() > 0)
+            means.train(sample)
+            centres = faiss.IndexFlatIP(width)
+            centres.add(np.asarray(means.centroids))
+            # An IVF index keeps ids itself; inside an IndexIDMap they go wrong after a removal.
+            kind = faiss.ScalarQuantizer.QT_8bit
+            index = faiss.IndexIVFScalarQuantizer(centres, width, lists, kind, faiss.METRIC_INNER_PRODUCT)
+            index.train(sample)
+        return cls(index, {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}, revision)
+
+    def __len__(self) -> int:
+        return self._index.ntotal
+
+    @property
+    def width(self) -> int:
+        return self._index.d
+
+    @property
+    def lists(self) -> int:
+        return getattr(self._index, "nlist", 0)
+
+    @property
+    def outgrown(self) -> bool:
+        return lists_for(len(self)) > 2 * self.lists
+
+    def add(self, photos: np.ndarray, vectors: np.ndarray, values: dict[str, list[Any]]) -> None:
+        room = int(photos.max()) + 1
+        for name, column in self.columns.items():
+            if room > len(column):
+                column = self.columns[name] = np.pad(column, (0, room + room // 8 - len(column)))
+            column[photos] = values[name]
+        self._index.add_with_ids(vectors, photos)
+
+    def remove_products(self, products: list[int]) -> None:
+        photos = np.flatnonzero(np.isin(self.columns["product"], products))
+        if len(photos):
+            self.columns["product"][photos] = 0
+            self._index.remove_ids(photos)
+
+    def nearest(self, vector: np.ndarray, products: int, allowed: np.ndarray | None = None) -> Neighbours:
+        """The nearest photos, enough to show so many products, among those whose key `allowed` marks."""
+        available = len(self) if allowed is None else int(np.count_nonzero(allowed))
+        options: dict[str, Any] = {}
+        if allowed is not None:
+            bitmap = np.packbits(allowed, bitorder="little")
+            options["sel"] = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+        count, probed = 8 * products, _PROBED_PHOTOS
+        while True:
+            count = max(1, min(count, available))
+            if self.lists:
+                # A narrow filter leaves few photos in each list, so more lists are searched.
+                options["nprobe"] = min(self.lists, math.ceil(self.lists * max(probed, count) / max(available, 1)))
+            parameters = (faiss.SearchParametersIVF if self.lists else faiss.SearchParameters)(**options)
+            cosines, photos = self._index.search(vector[None], count, params=parameters)
+            found = photos[0] >= 0
+            owners = self.columns["product"][photos[0, found]]
+            if len(owners) >= available or len(np.unique(owners)) >= products:
+                return Neighbours(photos[0, found], owners, cosines[0, found])
+            if count >= available and options.get("nprobe", 0) == self.lists:
+                return Neighbours(photos[0, found], owners, cosines[0, found])
+            count, probed = 4 * count, 4 * probed
+
+    def save(self, path: Path, model: str) -> None:
+        """Write the index and, beside it, the columns with a checksum that ties the two files together."""
+        with replacing(path) as draft, draft.open("w+b") as file:
+            faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+            facts = [model, self.revision.token, str(self.revision.number), str(_checksum(file))]
+        with replacing(path.with_suffix(".npz")) as draft, draft.open("wb") as sidecar:
+            np.savez(sidecar, facts=facts, allow_pickle=False, **self.columns)
+
+    @classmethod
+    def load(cls, path: Path, model: str) -> "VectorIndex | None":
+        """None where the files are missing, damaged or another model's."""
+        try:
+            with np.load(path.with_suffix(".npz")) as sidecar, path.open("rb") as file:
+                saved_model, token, number, checksum = sidecar["facts"].tolist()
+                if saved_model != model or int(checksum) != _checksum(file):
+                    return None
+                file.seek(0)
+                index = faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]
+                return cls(index, {name: sidecar[name] for name in _COLUMNS}, Revision(int(number), token))
+        except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+            return None
+
+
+def _checksum(file: BinaryIO) -> int:
+    file.seek(0)
+    checksum = 0
+    while chunk := file.read(1 << 22):
+        checksum = zlib.crc32(chunk, checksum)
+    return checksum

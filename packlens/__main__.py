@@ -1,0 +1,3 @@
+from packlens.cli import main
+
+main(prog_name="packlens")

@@ -1,0 +1,57 @@
+"""`status`, `export`, `backup`, `restore` and `check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from packlens.cli import common
+
+if TYPE_CHECKING:
+    from packlens.catalog import Catalog
+
+
+@common.command("status")
+def status(catalog: "Catalog", as_json: bool) -> None:
+    """Say what the catalog holds."""
+    now = catalog.status()
+    lines = [f"{now.products:,} products, {now.photos:,} photos, {now.categories:,} categories."]
+    for state, model in now.models.items():
+        trained = "fine-tuned" if model.fine_tuned else "trained" if model.trained else "untrained"
+        lines.append(f"{state.capitalize()} model: {trained}, {model.backbone}, {model.reader}, made {model.created}.")
+    lines += [f"{count:,} products from {source}" for source, count in now.sources.items()]
+    common.present(as_json, now, *lines)
+
+
+@common.command("export")
+@click.argument("table", type=click.Path(path_type=Path, dir_okay=False))
+def export(catalog: "Catalog", as_json: bool, table: Path) -> None:
+    """Write the products to a CSV that imports again, with their photos in a folder beside it."""
+    count = catalog.export(table)
+    common.present(as_json, {"products": count}, f"Wrote {count:,} products to {table}.")
+
+
+@common.command("backup")
+@click.argument("destination")
+def backup(catalog: "Catalog", as_json: bool, destination: str) -> None:
+    """Copy the catalog, also while it is served, to a new folder or an empty PostgreSQL database."""
+    catalog.backup(destination)
+    common.present(as_json, {"copied": True}, "Copied. The copy is a catalog: open it with --catalog, or restore it.")
+
+
+@common.command("restore")
+@click.argument("origin", metavar="BACKUP")
+@common.yes_option
+def restore(catalog: "Catalog", as_json: bool, origin: str, yes: bool) -> None:
+    """Replace the catalog by a backup."""
+    common.confirming(lambda sure: catalog.restore(origin, confirmed=sure), yes)
+    now = catalog.status()
+    common.present(as_json, now, f"Restored {now.products:,} products.")
+
+
+@common.command("check")
+def check(catalog: "Catalog", as_json: bool) -> None:
+    """Verify the database, and repair the index from it."""
+    with common.progress_bar() as progress:
+        report = catalog.check(progress=progress)
+    common.present(as_json, report, *report.repairs, "The catalog is sound.")

@@ -1,0 +1,38 @@
+"""EasyOCR as the reader, for scripts that the default reader does not cover."""
+
+import contextlib
+import sys
+import threading
+
+import numpy as np
+
+from packlens.encoder.backbone import has_cuda
+from packlens.encoder.reader import QUICK, Effort, Reading
+from packlens.errors import ModelError, import_extra
+from packlens.records import Word
+
+
+class EasyReader:
+    def __init__(self, languages: list[str]) -> None:
+        easyocr = import_extra("easyocr", "easyocr")
+        self.fingerprint = f"easyocr:{','.join(sorted(languages))}"
+        self._busy = threading.Lock()
+        try:
+            with contextlib.redirect_stdout(sys.stderr):  # It reports its downloads on standard output.
+                self._reader = easyocr.Reader(languages, gpu=has_cuda())
+        except ValueError as error:
+            raise ModelError(f"EasyOCR cannot read {', '.join(languages)}: {error}") from error
+        except OSError as error:
+            raise ModelError(
+                f"EasyOCR's models could not be downloaded ({error}). Put them in $EASYOCR_MODULE_PATH/model."
+            ) from error
+
+    def read(self, pixels: np.ndarray, effort: Effort = QUICK) -> Reading:
+        with self._busy:
+            lines = self._reader.readtext(pixels, rotation_info=[90, 180, 270] if effort.upside_down else None)
+        words = []
+        for corners, text, confidence in lines:
+            outline = np.clip(np.array(corners, float), 0, pixels.shape[1::-1])
+            (left, top), (right, bottom) = outline.min(0).tolist(), outline.max(0).tolist()
+            words += [Word(word, (left, top, right, bottom), float(confidence)) for word in text.split()]
+        return Reading(tuple(words))

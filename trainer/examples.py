@@ -1,0 +1,87 @@
+"""The labelled photos that a run learns from, as arrays."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+import torch
+from torch import Tensor
+
+from packlens.encoder.features import Features
+from packlens.encoder.word_vectors import WordRule, WordVectors
+from packlens.indexer import gallery, products, schema
+from packlens.indexer.store import batches
+
+LEVELS = ("product", "category")
+MAX_LOOKS = 20_000  # Photos and views in one run. A larger catalog is sampled, so time and memory are bounded.
+_MAX_PHOTOS_PER_PRODUCT = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A catalog photo. `text` is its product's brand and title. A missing category is empty."""
+
+    hash: str
+    features: Features
+    product: str
+    category: str
+    text: str = ""
+
+    def with_features(self, **changes: object) -> "Example":
+        return dataclasses.replace(self, features=dataclasses.replace(self.features, **changes))  # type: ignore[arg-type]
+
+
+def load_examples(connection: sa.Connection, fingerprint: str, seed: int) -> list[Example]:
+    """The catalog's photos, or those of a seeded sample of its products, in an order that imports do not affect."""
+    ids = sorted(connection.scalars(sa.select(schema.products.c.id)))
+    rng = np.random.default_rng(seed)
+    examples: list[Example] = []
+    looks = 0
+    for chunk in batches((ids[place] for place in rng.permutation(len(ids))), 100):
+        stored = products.by_ids(connection, chunk)
+        photos = gallery.photos_of(connection, [entry.key for entry in stored.values()])
+        for entry in map(stored.__getitem__, chunk):
+            if looks >= MAX_LOOKS:
+                return examples
+            hashes = sorted(photo.hash for photo in photos[entry.key])[:_MAX_PHOTOS_PER_PRODUCT]
+            found, product = gallery.features_of(connection, hashes, fingerprint), entry.product
+            text, category = f"{product.brand} {product.title}", products.folded(product.category)
+            examples += [Example(digest, found[digest], product.id, category, text) for digest in hashes]
+            looks += sum(1 + len(features.views) for features in found.values())
+    return examples
+
+
+def class_numbers(examples: Sequence[Example], level: str) -> np.ndarray:
+    """(examples,): each one's class at a level, numbered from 0 in sorted order; -1 where it has no label."""
+    names = [getattr(example, level) for example in examples]
+    numbers = {name: number for number, name in enumerate(sorted(set(names) - {""}))}
+    return np.array([numbers.get(name, -1) for name in names], int)
+
+
+class Inputs:
+    """The network's inputs, one row per look: a photo itself or one of its synthetic views."""
+
+    def __init__(self, examples: Sequence[Example], vectors: WordVectors, rule: WordRule) -> None:
+        looks = [example.features.looks for example in examples]
+        self.visual = torch.from_numpy(np.concatenate(looks))
+        self.photo = torch.from_numpy(np.repeat(np.arange(len(looks)), [len(rows) for rows in looks]))
+        tokens = [vectors.tokens(example.features.words, rule) for example in examples]
+        rows: dict[str, int] = {}
+        numbers = np.zeros((len(examples), max(1, *map(len, tokens))), np.int64)
+        confidence = np.zeros(numbers.shape, np.float32)
+        for photo, its_tokens in enumerate(tokens):
+            for place, token in enumerate(its_tokens):
+                numbers[photo, place] = rows.setdefault(token.term, len(rows) + 1)
+                confidence[photo, place] = token.confidence
+        self._table = torch.from_numpy(np.stack([np.zeros(vectors.width, np.float32), *(vectors[t] for t in rows)]))
+        self._numbers, self._confidence = torch.from_numpy(numbers), torch.from_numpy(confidence)
+
+    def __len__(self) -> int:
+        return len(self.visual)
+
+    def batch(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Visual features (rows, D), word vectors (rows, N, E) and confidences (rows, N), 0 for padding."""
+        photos = self.photo[rows]
+        return self.visual[rows], self._table[self._numbers[photos]], self._confidence[photos]
