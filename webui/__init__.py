@@ -1,1 +1,1 @@
-"""The Flask site: pages and JSON API."""
+"""The site and its HTTP API. `app.create_app` makes the WSGI application, and `server.Server` runs it."""

@@ -1,0 +1,59 @@
+"""Search, and the server's health."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from flask import Response, abort, g, jsonify, request
+from flask.typing import ResponseReturnValue
+
+from packlens.errors import InvalidError
+from packlens.search.results import SearchResult
+from packlens.webui.api.spec import Api, answer
+from packlens.webui.inputs import PhotoQuery, Query
+from packlens.webui.site import site
+
+api = Api("search", __name__)
+
+
+@dataclass(frozen=True)
+class SearchAnswer(SearchResult):
+    """What `packlens search --json` prints. `verdict` is null without a photo. Boxes lie within `size`."""
+
+    photo: str | None = None
+
+
+@dataclass(frozen=True)
+class Health:
+    """`searchable` is false for an empty catalog."""
+
+    status: Literal["ok"]
+    searchable: bool
+
+
+@api.post("/api/search")
+@api.input(PhotoQuery, location="files", arg_name="query")
+@api.answers(SearchAnswer, 400, 404, 413, 422)
+def search_photo(query: dict[str, Any]) -> Response:
+    """Search by a photo, by words, by both, or for products like one product."""
+    if request.args:
+        abort(400, "A POST takes its options as form fields, not in the URL.")
+    if (upload := query.pop("photo", None)) is not None:
+        g.photo = upload.filename
+    elif "crop" in query:
+        raise InvalidError("A crop needs a photo.")
+    return jsonify(site().search(None if upload is None else upload.read(), query).to_json(g.get("photo")))
+
+
+@api.get("/api/search")
+@api.input(Query, location="query", arg_name="query")
+@api.answers(SearchAnswer, 400, 404, 422)
+def search_words(query: dict[str, Any]) -> Response:
+    """Search by words, or for products like one product."""
+    return jsonify(site().search(None, query).to_json(None))
+
+
+@api.get("/healthz")
+@api.answers(Health)
+def health() -> ResponseReturnValue:
+    """Whether the server runs and can read its catalog."""
+    return answer(Health("ok", not site().is_empty()))

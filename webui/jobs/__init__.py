@@ -1,0 +1,1 @@
+"""Imports, training runs and evaluations, each in a process of its own."""

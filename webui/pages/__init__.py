@@ -1,0 +1,1 @@
+"""The pages: the shop for everyone, and /manage behind the login."""

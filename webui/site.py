@@ -1,0 +1,44 @@
+"""What the routes of one application share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flask import current_app
+
+from packlens.catalog import Catalog
+from packlens.errors import InvalidError
+from packlens.search.results import SearchResult
+from packlens.webui.credentials import Credentials
+from packlens.webui.lanes import Lane
+from packlens.webui.options import Options
+from packlens.webui.settings import Settings
+
+
+class Site:
+    def __init__(self, catalog: Catalog, options: Options) -> None:
+        self.catalog, self.options = catalog, options
+        self.settings = Settings(catalog.store)
+        self.credentials = Credentials(self.settings, options.one_off_password)
+        self.photo_lane = Lane("photos", options.workers, options.queue)
+        # The first query with words may wait half a minute for the text tower. Photos must not queue behind it.
+        self.word_lane = Lane("words", options.workers, options.queue)
+
+    def search(self, photo: bytes | None, query: Mapping[str, Any]) -> SearchResult:
+        """`Catalog.search` for anyone: within the server's capacity, and by published attributes only."""
+        for name in query.get("attributes", ()):
+            if not self.settings.shopfront().publishes(name):
+                raise InvalidError(f"Products cannot be filtered by {name!r}.")
+        lane = self.word_lane if query.get("text") else self.photo_lane
+        return lane.run(lambda: self.catalog.search(photo, **query))
+
+    def is_empty(self) -> bool:
+        return not self.catalog.products(limit=1).products
+
+    def close(self) -> None:
+        self.photo_lane.close()
+        self.word_lane.close()
+
+
+def site() -> Site:
+    """The site that the current request belongs to."""
+    return current_app.extensions["packlens"]
