@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from packlens.barcodes import gtin
-from packlens.encoder.views import cut_out, shelf_view
+from packlens.encoder.views import VIEWS, cut_out, shelf_view
 from packlens.errors import CatalogError
 from packlens.indexer.export import write_rows, write_table
 from packlens.records import Product
@@ -64,10 +64,10 @@ def draw_bottle(brand: Brand, kind: str) -> Image.Image:
 
 
 def photograph(packshot: Image.Image, seed: int, side: int = 512) -> Image.Image:
-    """A drawing of a shopper's photo of a packshot."""
+    """A drawing of a shopper's photo of a packshot, in a scene that none of its synthetic views has."""
     product = cut_out(np.asarray(packshot))
     assert product is not None
-    return Image.fromarray(shelf_view(product, np.random.default_rng(seed), side))
+    return Image.fromarray(shelf_view(product, VIEWS + seed, side))
 
 
 def draw_shop(folder: Path, brands: tuple[Brand, ...] = BRANDS) -> Shop:

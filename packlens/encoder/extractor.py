@@ -1,7 +1,6 @@
 """Runs the backbone and the reader on photos: the slow step, done once per catalog photo."""
 
 import hashlib
-import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,10 +12,9 @@ from packlens.encoder.backbone import Backbone
 from packlens.encoder.easy_reader import EasyReader
 from packlens.encoder.features import DEFAULT_READER, Extraction, Features
 from packlens.encoder.reader import CLOSE, QUICK, PpOcrReader, Reading
-from packlens.encoder.views import cut_out, shelf_view
+from packlens.encoder.views import cut_out, shelf_views
 from packlens.errors import ModelError
 
-VIEWS = 12  # Per packshot; on validation photos, more add nothing.
 _RECIPE = 1  # Raise it when a change to decoding, reading or views makes stored features incomparable.
 
 
@@ -51,8 +49,7 @@ class Extractor:
             product = cut_out(pixels)
             views = np.empty((0, len(visual)), np.float32)
             if product is not None:
-                rng = np.random.default_rng(zlib.crc32(pixels.tobytes()))
-                views = self.backbone.features([shelf_view(product, rng) for _ in range(VIEWS)], device)
+                views = self.backbone.features(shelf_views(product), device)
             words = self.reader.read(pixels, QUICK if product is None else CLOSE).words
             found.append(Features(visual, words, (pixels.shape[1], pixels.shape[0]), views))
         return found

@@ -5,6 +5,7 @@ import numpy as np
 
 from packlens.encoder.arrays import resized
 
+VIEWS = 16  # Per packshot. On validation photos, half as many cost about two points of top-1.
 _BACKDROP_TOLERANCE = 14  # Grey levels; above JPEG noise on a plain backdrop.
 
 
@@ -32,9 +33,15 @@ def _product_mask(pixels: np.ndarray) -> np.ndarray | None:
     return cv2.fillConvexPoly(np.zeros_like(differs), cv2.convexHull(points), (255,))
 
 
-def shelf_view(product: np.ndarray, rng: np.random.Generator, side: int = 224) -> np.ndarray:
+def shelf_views(product: np.ndarray) -> list[np.ndarray]:
+    """Every product gets the same poses and scenes, so that chance does not set two products' views apart."""
+    return [shelf_view(_turned(product, seed) if seed % 4 == 3 else product, seed) for seed in range(VIEWS)]
+
+
+def shelf_view(product: np.ndarray, seed: int, side: int = 224) -> np.ndarray:
     """(side, side, 3): the RGBA product tilted, partly held and dimly lit before a blurred shelf."""
-    scene = _shelf(product, rng, side)
+    rng, scenery = np.random.default_rng(seed).spawn(2)
+    scene = _shelf(product, scenery, side)
     scale = side * rng.uniform(0.6, 1.05) / max(product.shape[:2])
     product = resized(product, product.shape[1] * scale, product.shape[0] * scale)
     height, width = product.shape[:2]
@@ -57,6 +64,21 @@ def shelf_view(product: np.ndarray, rng: np.random.Generator, side: int = 224) -
     return cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.2, 0.7)).clip(0, 255).astype(np.uint8)
 
 
+def _turned(product: np.ndarray, seed: int) -> np.ndarray:
+    """The pack seen from a corner: its front squeezed, beside a side face in its colours with small print."""
+    rng, height = np.random.default_rng(seed), 192
+    product = resized(product, max(16, min(1000, product.shape[1] * height / len(product))), height)
+    width, shoulder, front = product.shape[1], int(height * rng.uniform(0.12, 0.25)), rng.uniform(0.35, 0.7)
+    face = product[..., :3].copy()
+    face[shoulder:] = cv2.resize(resized(face[shoulder:], 2, int(rng.integers(2, 6))), (width, height - shoulder))
+    for baseline in range(shoulder + 6, height - 6, 5):
+        line = "".join(rng.choice(list("aeionrstlm  "), 64))[: width // 4] * (rng.random() < 0.6)
+        cv2.putText(face, line, (width // 8, baseline), cv2.FONT_HERSHEY_SIMPLEX, 0.17, (60, 60, 60), 1, cv2.LINE_AA)
+    faces = [resized(product[..., :3], width * front, height), resized(face, width * (1.15 - front), height)]
+    joined = np.hstack(faces[:: 1 if seed % 8 < 4 else -1])
+    return np.dstack([joined, resized(product[..., 3], joined.shape[1], height)])
+
+
 def _shelf(product: np.ndarray, rng: np.random.Generator, side: int) -> np.ndarray:
     """Rows of recoloured copies stand in for other goods, so that a view depends on its packshot alone."""
     canvas = np.full((2 * side, 2 * side, 3), rng.uniform(30, 170), np.float32)
@@ -70,6 +92,7 @@ def _shelf(product: np.ndarray, rng: np.random.Generator, side: int) -> np.ndarr
                 goods = 0.6 * shuffled * rng.uniform(0.4, 1, 3) + 0.4 * rng.uniform(0, 255, 3)
             canvas[top : top + height, left : left + width] = goods * rng.uniform(0.7, 1)
         canvas[top + height + 2 : top + row - 2] = rng.uniform(150, 235)
+    canvas = 0.45 * canvas + 0.55 * canvas.mean(2, keepdims=True)
     turn = cv2.getRotationMatrix2D((side, side), rng.normal(0, 18), 1) - np.array([0, 0, side / 2])
     return cv2.GaussianBlur(cv2.warpAffine(canvas, turn, (side, side)), (0, 0), side / 224 * rng.uniform(0.7, 2))
 
