@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from packlens.errors import CatalogError
+from packlens.errors import CatalogError, InvalidError
 from packlens.indexer import browsing, gallery, models, rebuilding
 from packlens.indexer.browsing import Page, ProductDetail, Status
 from packlens.indexer.editing import Editor
@@ -163,28 +163,33 @@ class Catalog:
 
     def evaluate(
         self,
-        queries: FilePath,
+        queries: FilePath | None = None,
         *,
+        holdout: bool = False,
+        report: FilePath | None = None,
         columns: Mapping[str, str] | None = None,
         folders: "Folders | None" = None,
         model: models.State = "live",
         confine: Path | None = None,
         progress: Progress = quiet,
     ) -> "Evaluation":
-        """Measure the catalog on a folder or table of labelled photos that are not in it."""
+        """Measure the catalog on a folder or table of labelled photos that are not in it.
+
+        With `holdout` the queries are some of its own photos, and the result's `split` says which. `report` is a
+        folder for index.html and its tables.
+        """
+        if holdout == (queries is not None):
+            raise InvalidError("Evaluate either on query photos or on a holdout of the catalog's own.")
+        self.require_products()
         from packlens.indexer.fetch import Fetcher
         from packlens.indexer.sources import read_queries
-        from packlens.search.evaluation import evaluate
+        from packlens.trainer.assessment import assess
 
-        self._live_model()
-        labelled = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
-        with contextlib.ExitStack() as stack:
-            if model != "live":
-                stack.enter_context(self.store.writer())
-                rebuilding.catch_up(self.store, self._encoders, model, progress)
-            view, engine = stack.enter_context(self._searcher.opened(model))
-            extractor = self._encoders.extractor(view.connection, view.model)
-            return evaluate(view, engine, extractor, labelled, Fetcher(confine is None), progress)
+        given = None
+        if queries is not None:
+            given = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
+        folder = None if report is None else Path(report)
+        return assess(self.store, self._encoders, model, given, Fetcher(confine is None), folder, progress)
 
     def require_products(self) -> None:
         """Raise the error that says a catalog is missing or empty, if it is."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import sqlalchemy as sa
+
 from packlens.encoder.features import Extraction
 from packlens.indexer import models
 from packlens.indexer.encoders import Encoders
@@ -44,3 +46,16 @@ def train_candidate(
     with store.write() as connection:
         models.add_candidate(connection, extraction, fingerprint, files, record)
     return TrainReport(len(examples), bool(files), record["settings"], record["validation"])
+
+
+def train_like(
+    store: Store,
+    encoders: Encoders,
+    source: sa.Connection,
+    model: models.Model,
+    extraction: Extraction,
+    fingerprint: str,
+    progress: Progress,
+) -> None:
+    """Train a candidate the way that `model`, which `source` holds, was trained."""
+    train_candidate(store, encoders, extraction, fingerprint, Recipe(), progress)

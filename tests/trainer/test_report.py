@@ -1,0 +1,109 @@
+import csv
+import json
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from sklearn.metrics import precision_recall_curve
+
+from packlens import Catalog
+from packlens.errors import InvalidError
+from packlens.trainer.report import figures, probing
+
+MARKUP = "=<script>alert(1)</script>"
+
+
+class Tags(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.names, self.addresses = set(), []
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self.names.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def reported(trained, shop, tmp_path_factory):
+    """Four rightly labelled queries, and one under a name that no product has."""
+    folder = tmp_path_factory.mktemp("report")
+    rows = [(shop.queries.parent / row["image"], row["id"], row["category"]) for row in table(shop.queries)[::5]]
+    rows[0] = (rows[0][0], MARKUP, rows[0][2])
+    with (folder / "queries.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("image", "id", "category"), *rows])
+    return trained.evaluate(folder / "queries.csv", report=folder / "out"), folder / "out"
+
+
+def test_the_page_has_every_section_and_needs_no_other_file(reported):
+    page = (reported[1] / "index.html").read_text()
+    headings = " ".join(re.findall("<h[23]>(.*?)</h", page))
+    for section in (
+        "visual-only",
+        "Precision and recall",
+        "confused",
+        "AP per product",
+        "worst",
+        "weights",
+        "Training",
+    ):
+        assert section in headings
+    tags = Tags(page)
+    assert {"polyline", "rect", "image", "img"} <= tags.names
+    assert all(address.startswith("data:image/jpeg") for address in tags.addresses)
+
+
+def test_labels_stay_text_in_the_page_and_the_tables(reported):
+    page = (reported[1] / "index.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert "script" not in Tags(page).names
+    [confusion] = [row for row in table(reported[1] / "confusions.csv") if "script" in row["truth"]]
+    assert not confusion["truth"].startswith("=")
+
+
+def test_the_tables_and_the_json_agree_with_the_evaluation(reported):
+    evaluation, folder = reported
+    facts = json.loads((folder / "report.json").read_text())
+    assert facts.items() >= evaluation.to_json().items()
+    everything = facts["levels"]["product"]["groups"][0]
+    assert {name: everything[name]["value"] for name in vars(evaluation.product)} == vars(evaluation.product)
+    queries = table(folder / "queries.csv")
+    assert np.mean([float(row["product_ap"]) for row in queries]) == pytest.approx(evaluation.product.map, abs=0.01)
+    assert queries[0]["product_rank"] == ""
+    worst = table(folder / "classes.csv")[0]
+    assert (MARKUP in worst["class"], float(worst["ap"])) == (True, 0)
+    assert [float(row["loss"]) for row in table(folder / "training.csv")] == facts["training"]["losses"] != []
+
+
+def test_an_untrained_model_gains_nothing_from_words(untrained_folder, reported, tmp_path):
+    with Catalog.open(untrained_folder) as catalog:
+        catalog.evaluate(reported[1].parent / "queries.csv", report=tmp_path)
+    everything = json.loads((tmp_path / "report.json").read_text())["levels"]["category"]["groups"][0]
+    assert everything["visual_map"]["value"] == pytest.approx(everything["map"]["value"], abs=0.01)
+    assert "no training steps" in (tmp_path / "index.html").read_text()
+
+
+def test_a_report_folder_that_is_a_file_is_refused(trained, shop):
+    with pytest.raises(InvalidError, match="cannot be made"):
+        trained.evaluate(shop.queries, report=shop.queries)
+
+
+def test_the_precision_recall_curve_matches_scikit_learn():
+    rng = np.random.default_rng(0)
+    relevant = rng.random(300) < 0.2
+    scores = rng.normal(size=300) + relevant
+    precision, recall, _ = precision_recall_curve(relevant, scores)
+    expected = [precision[recall >= level - 1e-9].max() for level in probing.RECALLS]
+    assert probing.ranking(scores, relevant).curve == pytest.approx(expected)
+
+
+def test_confidence_intervals_match_worked_examples():
+    assert figures.share([True] * 10) == figures.Estimate(100, 72.25, 100)
+    halves = figures.mean(np.arange(400) % 2)
+    assert (halves.low, halves.value, halves.high) == pytest.approx((45.1, 50, 54.9), abs=0.6)

@@ -1,0 +1,126 @@
+"""A query set for a catalog that has none: some of its own photos, held out of a scratch copy."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+
+from packlens.errors import InvalidError
+from packlens.indexer import gallery, models, products, rebuilding, schema
+from packlens.indexer.encoders import Encoders
+from packlens.indexer.fetch import Fetched, Fetcher
+from packlens.indexer.models import Model
+from packlens.indexer.store import Store
+from packlens.records import LabelledPhoto, PhotoLink, Progress
+from packlens.trainer.examples import Example, load_examples
+from packlens.trainer.retraining import train_like
+from packlens.trainer.split import fold_numbers
+
+_MAX_QUERIES = 1000
+
+
+@dataclass(frozen=True)
+class Split:
+    """`by_product` queries show a product that kept other photos; the rest can be judged by category alone."""
+
+    catalog_photos: int
+    searched: int
+    held_out: int
+    queries: int
+    by_product: int
+    retrained: bool
+
+    def __str__(self) -> str:
+        used = self.searched + self.held_out
+        sample = f"a sample of {used:,} of " if used < self.catalog_photos else ""
+        sentences = [
+            f"Held out {self.held_out:,} of {sample}the catalog's {self.catalog_photos:,} photos, with near-duplicates "
+            f"kept together, and searched the other {self.searched:,} with {self.queries:,} of them."
+        ]
+        if rest := self.queries - self.by_product:
+            sentences.append(f"{rest:,} queries left no photo of their product behind, and count by category only.")
+        if self.retrained:
+            sentences.append("The model was trained again without the held-out photos.")
+        return " ".join(sentences)
+
+
+class _OwnPhotos(Fetcher):
+    """Serves the catalog's copies of its photos. `hashes` gives each query's photo."""
+
+    def __init__(self, connection: sa.Connection, hashes: dict[str, str]) -> None:
+        self._connection, self._hashes = connection, hashes
+
+    def fetch(self, location: str, stamp: str = "") -> Fetched:
+        return Fetched(gallery.image(self._connection, self._hashes[location]), "")
+
+
+@dataclass(frozen=True)
+class Holdout:
+    store: Store
+    queries: list[LabelledPhoto]
+    fetcher: Fetcher
+    split: Split
+
+
+@contextlib.contextmanager
+def hold_out(store: Store, encoders: Encoders, state: models.State, progress: Progress) -> Iterator[Holdout]:
+    """A scratch catalog that has never seen a third of the photos, and those as queries. `store` is only read."""
+    with (
+        store.read() as source,
+        tempfile.TemporaryDirectory(prefix="packlens-holdout-") as folder,
+        contextlib.closing(Store(folder)) as scratch,
+    ):
+        model = models.require(source, state)
+        if model.extraction.tuned:
+            raise InvalidError("The backbone was fine-tuned on these photos, so none can be held out. Give QUERIES.")
+        examples = load_examples(source, model.fingerprint, seed=0)
+        kept, held = _parted(examples)
+        known_products, known_categories = {e.product for e in kept}, {e.category for e in kept} - {""}
+        judged = [e for e in held if e.product in known_products or e.category in known_categories]
+        if not judged:
+            raise InvalidError(
+                "No photo can be held out: that needs a product with two different photos, or a category with two "
+                "products. Add photos, or give QUERIES."
+            )
+        queries, hashes = [], {}
+        for example in judged[:: -(-len(judged) // _MAX_QUERIES)]:
+            stored = products.by_id(source, example.product)
+            links = gallery.links_of(source, [stored.key])[stored.key]
+            origin = next(link.location for link in links if link.hash == example.hash)
+            name = f"{origin or example.product} ({example.hash[:8]})"
+            hashes[name] = example.hash
+            product = example.product if example.product in known_products else ""
+            queries.append(LabelledPhoto(PhotoLink(name), product, stored.product.category))
+        _fill(scratch, source, model, kept)
+        if model.files:
+            train_like(scratch, encoders, source, model, model.extraction, model.fingerprint, progress)
+        rebuilding.swap_in(scratch, encoders, "candidate", progress)
+        total = source.execute(sa.select(sa.func.count()).select_from(schema.photos)).scalar_one()
+        by_product = sum(bool(query.product) for query in queries)
+        split = Split(total, len(kept), len(held), len(queries), by_product, bool(model.files))
+        yield Holdout(scratch, queries, _OwnPhotos(source, hashes), split)
+
+
+def _parted(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """The photos that stay, and those of the largest fold."""
+    numbers = fold_numbers(examples)
+    held = numbers == np.bincount(numbers[numbers >= 0], minlength=1).argmax()
+    return [examples[row] for row in np.flatnonzero(~held)], [examples[row] for row in np.flatnonzero(held)]
+
+
+def _fill(scratch: Store, source: sa.Connection, model: Model, kept: Sequence[Example]) -> None:
+    """Copy these photos and their products, under an untrained candidate model."""
+    wanted = {(example.product, example.hash) for example in kept}
+    with scratch.write() as sink:
+        models.add_candidate(sink, model.extraction, model.fingerprint)
+        for digest, features in {example.hash: example.features for example in kept}.items():
+            gallery.save_image(sink, digest, gallery.image(source, digest))
+            gallery.save_features(sink, digest, model.fingerprint, features)
+        for name, stored in products.by_ids(source, sorted({name for name, _ in wanted})).items():
+            key = products.save(sink, stored.product, stored.source, None)
+            links = gallery.links_of(source, [stored.key])[stored.key]
+            gallery.set_links(sink, key, [link for link in links if (name, link.hash) in wanted])
+            products.log_changes(sink, [key])

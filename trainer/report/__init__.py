@@ -1,0 +1,1 @@
+"""The evaluation report: one HTML page, with CSV and JSON beside it."""
