@@ -1,27 +1,67 @@
 """Assembles the WSGI application."""
 
 from importlib.metadata import version
+from urllib.parse import quote
 
 from apiflask import APIFlask
+from flask import request
+from werkzeug.routing import BaseConverter
 
 from packlens.catalog import Catalog
-from packlens.webui.api import search, spec
+from packlens.webui.api import jobs as jobs_api
+from packlens.webui.api import products as products_api
+from packlens.webui.api import search as search_api
+from packlens.webui.api import spec
 from packlens.webui.failures import handle_failures
 from packlens.webui.options import Options
+from packlens.webui.pages import account, jobs, products, shop
+from packlens.webui.pages.carried import MAX_FIELD
+from packlens.webui.pages.formats import add_formats
+from packlens.webui.security import secure
 from packlens.webui.site import Site
+
+_UPLOADS = ("api_jobs.start_job", "jobs.start")
+
+
+class _App(APIFlask):
+    @property
+    def secret_key(self) -> str:  # type: ignore[override]
+        """Read when it is needed, so that a new password ends the logins on every server at once."""
+        return self.extensions["packlens"].credentials.session_key()
+
+
+class _Anything(BaseConverter):
+    """A product's id, which may hold slashes."""
+
+    regex = r"[\s\S]+"
+    part_isolating = False
+
+    def to_url(self, value: str) -> str:
+        return quote(value, safe="")
 
 
 def create_app(catalog: Catalog, options: Options | None = None) -> APIFlask:
     """The site and API of a catalog, which may be missing or empty."""
     options = options or Options()
     # The ready-made documentation pages load their scripts from a CDN.
-    app = APIFlask(__name__, "packlens", version("packlens"), spec_path="/api/openapi.json", docs_path=None)
-    app.extensions["packlens"] = Site(catalog, options)
-    app.config.update(MAX_CONTENT_LENGTH=options.max_photo)
+    app = _App(__name__, "packlens", version("packlens"), spec_path="/api/openapi.json", docs_path=None)
+    app.extensions["packlens"] = site = Site(catalog, options)
+    app.config.update(MAX_CONTENT_LENGTH=options.max_photo, MAX_FORM_MEMORY_SIZE=MAX_FIELD)
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    apis = [search.api]
-    for blueprint in apis:
+    app.url_map.converters["anything"] = _Anything
+    app.url_map.merge_slashes = False
+    site.metrics.watch(app)
+
+    @app.before_request
+    def allow_large_uploads() -> None:
+        if request.endpoint in _UPLOADS:
+            request.max_content_length = options.max_upload
+
+    apis = [search_api.api, products_api.api, jobs_api.api]
+    for blueprint in (*apis, shop.pages, account.pages, products.pages, jobs.pages):
         app.register_blueprint(blueprint)
     spec.describe(app, apis)
+    add_formats(app)
     handle_failures(app)
+    secure(app)
     return app

@@ -25,6 +25,8 @@ class Failure:
 
 def failure(error: Exception) -> Failure:
     match error:
+        case HTTPError(status_code=401):
+            return Failure(401, "This needs a valid token, sent as: Authorization: Bearer TOKEN", dict(error.headers))
         case HTTPError():
             # Its detail is by location, then by field.
             detail = " ".join(map(complaints, error.detail.values())) if isinstance(error.detail, dict) else ""
@@ -61,7 +63,7 @@ def _unavailable(error: Exception) -> Failure:
 
 
 def is_api() -> bool:
-    return request.path.startswith("/api/") or request.path in ("/healthz", "/metrics")
+    return request.path.startswith(("/api/", "/images/")) or request.path in ("/healthz", "/metrics")
 
 
 def respond(error: Exception) -> Response:

@@ -21,7 +21,7 @@ def line(description: str, longest: int = 600, **options: Any) -> fields.String:
     return fields.String(validate=checks, metadata={"description": description}, **options)
 
 
-def amount(description: str, **options: Any) -> fields.String:
+def price(description: str, **options: Any) -> fields.String:
     check = whole(r"[0-9]{1,15}(?:\.[0-9]{1,6})?", "Write it as a number, such as 2.50.")
     return fields.String(validate=check, metadata={"description": description}, **options)
 
@@ -63,6 +63,19 @@ class PhotoQuery(Query):
         validate=whole(",".join([_FRACTION] * 4), "Write it as LEFT,TOP,RIGHT,BOTTOM, such as 0.2,0,0.8,1."),
         metadata={"description": "LEFT,TOP,RIGHT,BOTTOM in fractions of the upright photo."},
     )
+
+
+class Browsing(Schema):
+    """Loads as the keywords of `Catalog.products`."""
+
+    text = line("An id, or words that must all be in the title, brand or labels.", 500)
+    category = line("A category's exact name.")
+    after = fields.Integer(validate=validators.Range(0, 2**31 - 1))
+    limit = fields.Integer(validate=validators.Range(1, MAX_TOP))
+
+
+class ImageSize(Schema):
+    side = fields.Integer(validate=validators.OneOf([160, 400]), metadata={"description": "The longer side, at most."})
 
 
 def from_form(schema: Schema) -> dict[str, Any]:

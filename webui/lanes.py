@@ -17,20 +17,24 @@ class Lane:
 
     def __init__(self, name: str, workers: int, queue: int) -> None:
         self.name, self.places = name, workers + queue
-        self.taken = 0
+        self._taken = 0
         self._counting = threading.Lock()
         self._threads = ThreadPoolExecutor(workers, thread_name_prefix=name)
 
     def run(self, work: Callable[[], T]) -> T:
         with self._counting:
-            if self.taken >= self.places:
+            if self._taken >= self.places:
                 raise ServiceUnavailable("The server is busy. Try again in a moment.", retry_after=RETRY_AFTER)
-            self.taken += 1
+            self._taken += 1
         try:
             return self._threads.submit(work).result()
         finally:
             with self._counting:
-                self.taken -= 1
+                self._taken -= 1
+
+    def load(self) -> int:
+        """The searches that run or wait."""
+        return self._taken
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -9,7 +9,9 @@ from packlens.catalog import Catalog
 from packlens.errors import InvalidError
 from packlens.search.results import SearchResult
 from packlens.webui.credentials import Credentials
+from packlens.webui.jobs.runner import Jobs
 from packlens.webui.lanes import Lane
+from packlens.webui.metrics import Metrics
 from packlens.webui.options import Options
 from packlens.webui.settings import Settings
 
@@ -22,6 +24,8 @@ class Site:
         self.photo_lane = Lane("photos", options.workers, options.queue)
         # The first query with words may wait half a minute for the text tower. Photos must not queue behind it.
         self.word_lane = Lane("words", options.workers, options.queue)
+        self.metrics = Metrics([self.photo_lane, self.word_lane])
+        self.jobs = Jobs(catalog.store, options.location)
 
     def search(self, photo: bytes | None, query: Mapping[str, Any]) -> SearchResult:
         """`Catalog.search` for anyone: within the server's capacity, and by published attributes only."""
@@ -29,7 +33,9 @@ class Site:
             if not self.settings.shopfront().publishes(name):
                 raise InvalidError(f"Products cannot be filtered by {name!r}.")
         lane = self.word_lane if query.get("text") else self.photo_lane
-        return lane.run(lambda: self.catalog.search(photo, **query))
+        result = lane.run(lambda: self.catalog.search(photo, **query))
+        self.metrics.verdicts.labels(result.verdict or "no photo").inc()
+        return result
 
     def is_empty(self) -> bool:
         return not self.catalog.products(limit=1).products
@@ -37,6 +43,7 @@ class Site:
     def close(self) -> None:
         self.photo_lane.close()
         self.word_lane.close()
+        self.jobs.close()
 
 
 def site() -> Site:

@@ -1,0 +1,64 @@
+"""What a job is asked to do, and how far it has come."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from packlens.indexer.sources import Folders
+
+Kind = Literal["import", "train", "reindex", "evaluate", "keep", "rollback"]
+State = Literal["running", "done", "failed", "cancelled", "interrupted", "unconfirmed"]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`file` is the name of the upload, and `source` the name under which the catalog knows its products.
+
+    `keep` makes a new model live at once; otherwise it waits as the candidate for a job of the kind "keep".
+    """
+
+    kind: Kind
+    file: str = ""
+    source: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    folders: Folders | None = None
+    prune: bool = False
+    preview: bool = False
+    confirmed: bool = False
+    keep: bool = False
+    backbone: str | None = None
+    reader: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """`done` of `total` counts the steps of the present `stage`. `message` says why a job stopped.
+
+    A job is "interrupted" when its server stopped, and "unconfirmed" when it would remove most of the catalog.
+    Resuming runs it again without repeating the work that was stored.
+    """
+
+    id: str
+    task: Task
+    created: str
+    updated: str
+    state: State = "running"
+    cancelling: bool = False
+    stage: str = "Starting"
+    done: int = 0
+    total: int = 0
+    message: str = ""
+    result: dict[str, Any] | None = None
+
+    @property
+    def can_apply(self) -> bool:
+        return self.state == "done" and self.task.preview
+
+    @property
+    def can_resume(self) -> bool:
+        """A finished evaluation may run again, on the models of the day."""
+        return self.state != "running" and (self.state != "done" or self.task.kind == "evaluate")
+
+
+load_job = TypeAdapter(Job).validate_python

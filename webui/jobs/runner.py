@@ -1,0 +1,139 @@
+"""Starts, cancels and resumes jobs. One runs at a time, because a catalog has one writer."""
+
+import contextlib
+import dataclasses
+import json
+import secrets
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock
+
+from packlens.errors import BusyError, InvalidError, NotFoundError
+from packlens.indexer.store import Store
+from packlens.webui.jobs.ledger import Ledger, now
+from packlens.webui.jobs.records import Job, Task
+from packlens.webui.jobs.uploads import Upload
+from packlens.webui.jobs.work import ROWS_FILE, report_folder
+
+KEPT_JOBS = 30
+
+
+class Jobs:
+    def __init__(self, store: Store, location: str | None) -> None:
+        self.ledger = Ledger(store)
+        self._location = str(store.folder) if store.file else location
+        self._starting = threading.Lock()
+        self._workers: dict[subprocess.Popen[bytes], threading.Thread] = {}
+
+    def start(self, task: Task, upload: IO[bytes] | None = None) -> Job:
+        with self._starting:
+            self._require_idle()
+            for old in self.ledger.all()[KEPT_JOBS - 1 :]:
+                self.ledger.delete(old.id)
+            job_id = secrets.token_hex(8)
+            if upload:
+                self._receive(job_id, Upload(self.ledger.folder(job_id), task.file).file, upload)
+            return self._launch(job_id, task)
+
+    def apply(self, job_id: str) -> Job:
+        """Run the import that a preview showed."""
+        return self._again(job_id, "can_apply", "Only a finished preview can be applied.", preview=False)
+
+    def resume(self, job_id: str, confirmed: bool = False) -> Job:
+        return self._again(job_id, "can_resume", "This job is running or has finished.", confirmed=confirmed)
+
+    def cancel(self, job_id: str) -> Job:
+        """The job stops at its next step."""
+        if self.ledger.get(job_id).state != "running":
+            raise BusyError("This job is not running.")
+        return self.ledger.update(job_id, cancelling=True)
+
+    def delete(self, job_id: str) -> None:
+        """Forget a job, with its upload and reports."""
+        with self._starting:
+            if self.ledger.get(job_id).state == "running":
+                raise BusyError("This job is running. Cancel it first.")
+            self.ledger.delete(job_id)
+
+    def rows(self, job_id: str) -> Path:
+        """The CSV with the outcome of each row of an import."""
+        return _existing(self.ledger.folder(self.ledger.get(job_id).id) / ROWS_FILE)
+
+    def report(self, job_id: str, model: str) -> Path:
+        """The folder with an evaluation's report on one model."""
+        job = self.ledger.get(job_id)
+        if model not in (job.result or {}).get("models", ()):
+            raise NotFoundError("This job has no such report.")
+        return _existing(report_folder(self.ledger.folder(job.id), model))
+
+    def close(self) -> None:
+        """Stop this server's job, which then counts as interrupted."""
+        for process, watcher in list(self._workers.items()):
+            assert process.stdin
+            process.stdin.close()
+            watcher.join()
+
+    def _require_idle(self) -> None:
+        if any(job.state == "running" for job in self.ledger.all()):
+            raise BusyError("Another job is running. Wait for it, or cancel it.")
+        if not self._location:
+            raise InvalidError("Jobs on PostgreSQL need the database's URL as the server's `location` option.")
+
+    def _receive(self, job_id: str, file: Path, upload: IO[bytes]) -> None:
+        try:
+            file.parent.mkdir(parents=True)
+            with file.open("wb") as target:
+                shutil.copyfileobj(upload, target)
+        except OSError as error:
+            self.ledger.delete(job_id)
+            raise InvalidError(f"The upload cannot be stored: {error.strerror}.") from error
+
+    def _again(self, job_id: str, allowed: str, refusal: str, **changes: Any) -> Job:
+        with self._starting:
+            job = self.ledger.get(job_id)
+            if not getattr(job, allowed):
+                raise BusyError(refusal)
+            self._require_idle()
+            return self._launch(job.id, dataclasses.replace(job.task, **changes))
+
+    def _launch(self, job_id: str, task: Task) -> Job:
+        self.ledger.folder(job_id).mkdir(parents=True, exist_ok=True)
+        job, lock = Job(job_id, task, now(), now()), self.ledger.lock(job_id)
+        with contextlib.ExitStack() as failing:
+            lock.acquire()  # A job's last process may still be on its way out.
+            failing.callback(lock.release)
+            self.ledger.save(job)
+            command = [sys.executable, "-P", "-m", "packlens.webui.jobs.worker"]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+            assert process.stdin
+            # Not an argument, because a database's URL may hold its password.
+            process.stdin.write(json.dumps({"location": self._location, "job": job_id}).encode() + b"\n")
+            failing.pop_all()
+        watcher = threading.Thread(target=self._watch, args=(job_id, process, lock), name="job", daemon=True)
+        self._workers[process] = watcher
+        watcher.start()
+        return job
+
+    def _watch(self, job_id: str, process: subprocess.Popen[bytes], lock: FileLock) -> None:
+        assert process.stdin
+        try:
+            status = process.wait()
+            if status and not process.stdin.closed:
+                cause = "was killed, perhaps for lack of memory" if status < 0 else "failed; the server's log says why"
+                with contextlib.suppress(NotFoundError):
+                    self.ledger.update(job_id, state="failed", message=f"The job's process {cause}.")
+        finally:
+            process.stdin.close()
+            lock.release()
+            del self._workers[process]
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise NotFoundError("This job has no such report on this server.")
+    return path

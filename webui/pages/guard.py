@@ -1,0 +1,40 @@
+"""Puts pages behind the login."""
+
+from flask import Blueprint, Response, abort, current_app, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import current_user
+from flask_wtf.csrf import CSRFError
+
+from packlens.webui.failures import failure
+from packlens.webui.security import MANAGE
+
+
+def managers_pages(name: str, import_name: str) -> Blueprint:
+    """A blueprint under /manage. Every page but the login needs a manager, and every form its CSRF token."""
+    pages = Blueprint(name, import_name, url_prefix=MANAGE)
+    pages.before_request(_guard)
+    pages.after_request(_keep_out_of_caches)
+    return pages
+
+
+def complain(error: Exception) -> int:
+    """Show a mistake on the next page that is rendered. Returns its status."""
+    failed = failure(error)
+    flash(failed.message, "problem")
+    return failed.status
+
+
+def _guard() -> ResponseReturnValue | None:
+    if request.endpoint != "account.log_in" and not current_user.is_authenticated:
+        wanted = request.full_path.removeprefix(MANAGE + "/").rstrip("?") if request.method == "GET" else ""
+        return redirect(url_for("account.log_in", next=wanted or None), 303)
+    try:
+        current_app.extensions["csrf"].protect()
+    except CSRFError:
+        abort(400, "This form has expired, or did not come from this site. Load its page again.")
+    return None
+
+
+def _keep_out_of_caches(response: Response) -> Response:
+    response.headers["Cache-Control"] = "no-store"
+    return response
