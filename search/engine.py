@@ -10,8 +10,8 @@ from packlens.barcodes import gtin
 from packlens.encoder.extractor import Extractor
 from packlens.indexer import products
 from packlens.records import Word
-from packlens.search import looking, rerank, verdict
-from packlens.search.rerank import LandmarkCache, Shortlist
+from packlens.search import looking, rerank
+from packlens.search.rerank import Overlayer, Shortlist
 from packlens.search.results import Choice, Hit, SearchResult, Verdict
 from packlens.search.typed import TypedQuery, Vocabulary
 from packlens.search.view import Candidate, View
@@ -40,7 +40,7 @@ class Engine:
     """Holds what searches under one model share. Any number of threads may use it."""
 
     def __init__(self) -> None:
-        self._vocabulary, self._landmarks = Vocabulary(), LandmarkCache()
+        self._vocabulary, self._overlayer = Vocabulary(), Overlayer()
 
     def judge_photo(self, view: View, extractor: Extractor, first: looking.Look, text: str = "") -> Judgement:
         typed = TypedQuery(text, extractor.backbone) if text else None
@@ -53,10 +53,7 @@ class Engine:
             listed = rerank.shortlist(view, look, extractor.backbone.fingerprint, typed, also)
             if listed is None:
                 return Judgement(None, [], _answer("none", 0.0, look.words))
-            weighing = listed.weighing
-            if weighing.confidence < verdict.SURE_AT_A_GLANCE and weighing.present > verdict.HOPELESS_BELOW:
-                return rerank.with_overlays(view, listed, self._landmarks)
-            return listed
+            return rerank.with_overlays(view, listed, self._overlayer) if listed.weighing.in_doubt else listed
 
         best = consider(first)
         if isinstance(best, Shortlist) and (best.weighing.verdict != "match" or first.suggested_turns):

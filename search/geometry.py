@@ -1,4 +1,8 @@
-"""Lays a catalog photo over the query by local features and a homography, and compares the two there."""
+"""Lays a catalog photo over the query by local features and a homography, and compares the two there.
+
+Siblings share a brand's artwork, so both align. What tells them apart is whether the aligned print and colours
+agree in detail. The constants were chosen on validation photos.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,69 +13,74 @@ import numpy as np
 from packlens.encoder.arrays import resized
 from packlens.encoder.views import cut_out
 
-_AREA = 340**2  # Pixels that SIFT sees. Its time grows with them.
-_PACKSHOT_AREA = 210**2
+_AREA = 260**2  # Pixels that SIFT sees. More take longer and align no better.
+_PACKSHOT_AREA = 190**2
 _POINTS = 700
 _RATIO = 0.85  # Lowe's test, loose because a shelf repeats a label.
 _MIN_INLIERS = 7  # Chance gives up to about six.
-_CELL = 12
+_MIN_SIDE = 32
+_CELL = (14, 14)  # The patch in which print is compared.
+_HUE_STEP = 0.04  # A squared difference in log chromaticity that the eye calls another colour.
 
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    """`points` (n, 2) and RootSIFT `patches` (n, 128) on `pixels`; `mask` marks the product, as far as known."""
+    """`points` (n, 2) and RootSIFT `patches` (n, 128) on `pixels`. Only a packshot has the product's `mask`."""
 
     pixels: np.ndarray
-    mask: np.ndarray
+    mask: np.ndarray | None
     points: np.ndarray
     patches: np.ndarray
 
 
 @dataclass(frozen=True)
 class Overlay:
-    """`pattern` and `colour` are 1 where the aligned labels agree. All is 0 where they cannot be aligned."""
+    """`pattern` and `colour` are 1 where the aligned labels agree; `clash` is the share of print that agrees in
+    shape and not in colour. All are 0 where the photos cannot be aligned."""
 
     inliers: int = 0
     pattern: float = 0.0
     colour: float = 0.0
+    clash: float = 0.0
 
 
 def landmarks(pixels: np.ndarray) -> Landmarks:
     product = cut_out(pixels)
-    area = _AREA if product is None else _PACKSHOT_AREA
-    image = pixels if product is None else product
+    image, area = (pixels, _AREA) if product is None else (product, _PACKSHOT_AREA)
     scale = min(math.sqrt(area / (image.shape[0] * image.shape[1])), 1000 / max(image.shape))
-    image = resized(image, max(16, image.shape[1] * scale), max(16, image.shape[0] * scale))
+    image = resized(image, max(_MIN_SIDE, image.shape[1] * scale), max(_MIN_SIDE, image.shape[0] * scale))
     pixels = np.ascontiguousarray(image[..., :3])
-    mask = np.ones(image.shape[:2], bool) if product is None else image[..., 3] > 200
-    found, patches = cv2.SIFT.create(_POINTS, contrastThreshold=0.03).detectAndCompute(
-        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), None
-    )
+    found, patches = cv2.SIFT.create(_POINTS, contrastThreshold=0.03).detectAndCompute(_grey(pixels), None)
     patches = np.zeros((0, 128), np.float32) if patches is None else patches
     patches = np.sqrt(patches / np.maximum(patches.sum(1, keepdims=True), 1))
-    return Landmarks(pixels, mask, np.array([point.pt for point in found], np.float32).reshape(-1, 2), patches)
+    points = np.array([point.pt for point in found], np.float32).reshape(-1, 2)
+    return Landmarks(pixels, None if product is None else image[..., 3] > 200, points, patches)
 
 
 def overlay(query: Landmarks, known: Landmarks) -> Overlay:
     if min(len(query.points), len(known.points)) < _MIN_INLIERS:
         return Overlay()
-    pairs = cv2.BFMatcher(cv2.NORM_L2).knnMatch(query.patches, known.patches, 2)
-    good = sorted(
-        (best.distance / second.distance, best.queryIdx, best.trainIdx)
-        for best, second in pairs
-        if best.distance < _RATIO * second.distance
-    )
+    cosines, rows = query.patches @ known.patches.T, np.arange(len(query.points))
+    nearest = cosines.argmax(1)
+    best = 1 - cosines[rows, nearest]
+    cosines[rows, nearest] = -1
+    ratios = best / np.maximum(1 - cosines.max(1), 1e-9)  # Of squared distances.
+    good = np.argsort(ratios, kind="stable")[: np.count_nonzero(ratios < _RATIO**2)]
     if len(good) < _MIN_INLIERS:
         return Overlay()
-    here, there = query.points[[pair[1] for pair in good]], known.points[[pair[2] for pair in good]]
+    here, there = query.points[good], known.points[nearest[good]]
     warp, agrees = cv2.findHomography(there, here, cv2.USAC_PROSAC, 4.0, maxIters=1000)
     if warp is None:
         return Overlay()
-    anchors = there[agrees.ravel() > 0]
-    inliers = min(len(np.unique(points.round(), axis=0)) for points in (anchors, here[agrees.ravel() > 0]))
-    if inliers < _MIN_INLIERS or not _plausible(warp, anchors.mean(0)):
+    here, there = here[agrees.ravel() > 0], there[agrees.ravel() > 0]
+    inliers = min(len(np.unique(points.round(), axis=0)) for points in (here, there))
+    if inliers < _MIN_INLIERS or not _plausible(warp, there.mean(0)):
         return Overlay()
-    return Overlay(inliers, *_agreement(query, known, warp, anchors))
+    return _compare(query, known, warp, there, inliers)
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
 def _plausible(warp: np.ndarray, centre: np.ndarray) -> bool:
@@ -84,27 +93,53 @@ def _plausible(warp: np.ndarray, centre: np.ndarray) -> bool:
     return bool(least > 0.15 and most < 6 and most < 3.5 * least)
 
 
-def _agreement(query: Landmarks, known: Landmarks, warp: np.ndarray, anchors: np.ndarray) -> tuple[float, float]:
-    size = known.pixels.shape[1::-1]
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-    seen = cv2.warpPerspective(query.pixels, warp, size, flags=flags)
-    covered = cv2.warpPerspective(query.mask.astype(np.uint8), warp, size, flags=flags) > 0
-    near: np.ndarray = np.zeros(known.mask.shape, np.uint8)
-    if known.mask.all():  # A scene: only the part around the matches is known to be the product.
-        cv2.fillConvexPoly(near, cv2.convexHull(anchors.astype(np.int32)), (1,))
-        near = cv2.dilate(near, np.ones((31, 31), np.uint8))
-    else:
-        near[:] = known.mask
-    region = covered & (near > 0)
+def _compare(query: Landmarks, known: Landmarks, warp: np.ndarray, anchors: np.ndarray, inliers: int) -> Overlay:
+    mask = known.mask
+    if mask is None:  # In a scene, only the part around the matches is known to be the product.
+        hull = cv2.fillConvexPoly(np.zeros(known.pixels.shape[:2], np.uint8), cv2.convexHull(anchors.astype(int)), (1,))
+        mask = cv2.dilate(hull, np.ones((25, 25), np.uint8)) > 0
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    if min(width, height) < _MIN_SIDE:
+        return Overlay()
+    window = np.s_[top : top + height, left : left + width]
+    warp = warp @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
+    opaque = np.dstack([query.pixels, np.ones_like(query.pixels[..., 0])])
+    seen = cv2.warpPerspective(opaque, warp, (width, height), flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR)
+    region = cv2.erode(seen[..., 3] * mask[window], np.ones((9, 9), np.uint8), borderValue=(0,)) > 0
     if region.sum() < 200:
-        return 0.0, 0.0
-    a, b = (cv2.GaussianBlur(image, (0, 0), 1.5).astype(np.float32) for image in (seen, known.pixels))
-    grey_a, grey_b = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (a, b))
-    grey_a, grey_b = (grey - cv2.blur(grey, (_CELL, _CELL)) for grey in (grey_a, grey_b))
-    both, only_a, only_b = (cv2.blur(x, (_CELL, _CELL))[region] for x in (grey_a * grey_b, grey_a**2, grey_b**2))
-    pattern = (both / np.sqrt((only_a + 4) * (only_b + 4)) * np.sqrt(only_b + 1)).sum() / np.sqrt(only_b + 1).sum()
+        return Overlay()
+    ours, theirs = (
+        cv2.GaussianBlur(image, (0, 0), 1.2).astype(np.float32)
+        for image in (_unbent(seen[..., :3], known.pixels[window]), known.pixels[window])
+    )
+    # The middle counts most: fingers and the pack's other faces lie at the edges.
+    down, across = np.nonzero(region)
+    centre = anchors.mean(0) - (left, top)
+    core = np.exp(-(((across - centre[0]) / (0.3 * width)) ** 2) - (down / height - 0.55) ** 2 / 0.16) + 1e-6
+    a, b = (grey - cv2.blur(grey, (12, 12)) for grey in (_grey(ours), _grey(theirs)))
+    both, only_a, only_b = (cv2.blur(product, _CELL)[region] for product in (a * b, a * a, b * b))
+    correlation = both / np.sqrt((only_a + 4) * (only_b + 4))
+    pattern = np.average(correlation.clip(0) ** 4, weights=core * np.sqrt(np.maximum(only_a, only_b) + 1))
     # Shop light shifts every hue alike, so the typical shift is taken out first.
-    shift = np.log(a[region][::7] + 20) - np.log(b[region][::7] + 20)
+    shift = np.log((cv2.blur(ours, (5, 5))[region] + 20) / (cv2.blur(theirs, (5, 5))[region] + 20))
     shift -= shift.mean(1, keepdims=True)
-    shift -= np.median(shift, axis=0)
-    return float(pattern), float(np.exp(-(shift**2).sum(1) / 0.04).mean())
+    hue = ((shift - np.median(shift[::7], axis=0)) ** 2).sum(1) / _HUE_STEP
+    same_shape = core * (correlation > 0.5)
+    clash = same_shape @ (hue > 2) / (same_shape.sum() + 1)
+    return Overlay(inliers, float(pattern), float(np.average(np.exp(-hue), weights=core)), float(clash))
+
+
+def _unbent(seen: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A homography fits a flat label. A smooth optical flow takes up the curve of a bottle or a dented carton."""
+
+    def contrast(pixels: np.ndarray) -> np.ndarray:
+        grey = cv2.GaussianBlur(_grey(pixels), (0, 0), 1).astype(np.float32)
+        grey -= cv2.blur(grey, (21, 21))
+        return (128 + 50 * grey / np.sqrt(cv2.blur(grey * grey, (21, 21)) + 60)).clip(0, 255).astype(np.uint8)
+
+    matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    matcher.setFinestScale(1)
+    flow = matcher.calc(contrast(known), contrast(seen), None)  # type: ignore[call-overload]
+    smooth = cv2.blur(cv2.blur(flow, (19, 19)), (19, 19))
+    places = np.dstack(np.meshgrid(np.arange(seen.shape[1]), np.arange(seen.shape[0]))) + smooth
+    return cv2.remap(seen, *places.astype(np.float32).transpose(2, 0, 1), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)

@@ -42,7 +42,7 @@ class Look:
 
 def glance(extractor: Extractor, describer: Describer, photo: Photo, turns: int = 0) -> Look:
     pixels = np.ascontiguousarray(np.rot90(photo.pixels, turns))
-    return _look(describer, photo, turns, pixels, *extractor.glance(pixels))
+    return look_at(describer, photo, turns, pixels, *extractor.glance(pixels))
 
 
 def look_closer(extractor: Extractor, describer: Describer, first: Look) -> Look | None:
@@ -53,7 +53,7 @@ def look_closer(extractor: Extractor, describer: Describer, first: Look) -> Look
         return glance(extractor, describer, photo, first.suggested_turns)
     if not has_detail and sum(first.terms.values()) >= 1:
         return None
-    close = _look(describer, photo, 0, first.pixels, first.visual, extractor.reader.read(first.pixels, CLOSE))
+    close = look_at(describer, photo, 0, first.pixels, first.visual, extractor.reader.read(first.pixels, CLOSE))
     turns = close.suggested_turns or first.suggested_turns
     region = _label_region(close.words, photo.frame) if has_detail else None
     if region is None and not turns:
@@ -77,7 +77,7 @@ def barcodes(photo: Photo) -> list[str]:
     return [code for code in (gtin(barcode.text) for barcode in found) if code]
 
 
-def _look(
+def look_at(
     describer: Describer, photo: Photo, turns: int, pixels: np.ndarray, visual: np.ndarray, reading: Reading
 ) -> Look:
     size = pixels.shape[1], pixels.shape[0]

@@ -40,14 +40,14 @@ class Shortlist:
     weighing: Weighing
 
 
-class LandmarkCache:
-    """Landmarks of the catalog photos that were last in a close call."""
+class Overlayer:
+    """Keeps the landmarks of the catalog photos that were last in a close call."""
 
     def __init__(self) -> None:
         self._kept: OrderedDict[str, geometry.Landmarks] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(self, view: View, digest: str) -> geometry.Landmarks:
+    def overlay(self, view: View, look: Look, digest: str) -> geometry.Overlay:
         found = self._kept.get(digest) or geometry.landmarks(
             photos.decode(gallery.image(view.connection, digest)).pixels
         )
@@ -56,7 +56,7 @@ class LandmarkCache:
             self._kept.move_to_end(digest)
             if len(self._kept) > _KEPT_LANDMARKS:
                 self._kept.popitem(last=False)
-        return found
+        return geometry.overlay(look.landmarks, found)
 
 
 def shortlist(
@@ -74,7 +74,6 @@ def shortlist(
     features = view.features(photo.hash for photo in shown)
     likeness = np.array([(unit(features[photo.hash].looks) @ unit(look.visual)).max() for photo in shown])
     evidence = vars(agreement(look.terms, profiles)) | {
-        "one": np.ones(len(candidates)),
         "cosine": np.array([candidate.cosine for candidate in candidates]),
         "likeness": likeness if backbone == CALIBRATED_BACKBONE else np.full_like(likeness, _TYPICAL_LIKENESS),
         "packshot": np.array([len(features[photo.hash].views) > 0 for photo in shown], float),
@@ -83,16 +82,15 @@ def shortlist(
     return Shortlist(look, candidates, shown, profiles, evidence, weigh(evidence))
 
 
-def with_overlays(view: View, listed: Shortlist, cache: LandmarkCache) -> Shortlist:
+def with_overlays(view: View, listed: Shortlist, overlayer: Overlayer) -> Shortlist:
     overlays = [geometry.Overlay()] * len(listed.candidates)
     for place in listed.weighing.contenders()[:_OVERLAID]:
-        overlays[place] = geometry.overlay(listed.look.landmarks, cache.get(view, listed.photos[place].hash))
+        overlays[place] = overlayer.overlay(view, listed.look, listed.photos[place].hash)
     evidence = dict(listed.evidence) | {
         "aligned": np.array([overlay.inliers > 0 for overlay in overlays], float),
         "inliers": np.log1p([overlay.inliers / 7 for overlay in overlays]),
-        "pattern": np.array([overlay.pattern for overlay in overlays]),
-        "colour": np.array([overlay.colour for overlay in overlays]),
     }
+    evidence |= {name: np.array([getattr(each, name) for each in overlays]) for name in ("pattern", "colour", "clash")}
     return Shortlist(listed.look, listed.candidates, listed.photos, listed.profiles, evidence, weigh(evidence))
 
 

@@ -1,12 +1,14 @@
 """Weighs the evidence for each candidate, and says how sure the answer is.
 
-The weights are logistic regressions that `benchmarks/calibrate.py` fits on validation photos. Whether the
-product is in the catalog rests only on how the query compares with that one product, so it does not depend
-on the catalog's size.
+The weights are logistic regressions that `benchmarks/calibrate.py` fits on validation photos, over catalogs of
+several kinds and sizes. They see how the query compares with the best product, and that product's lead over the
+next. Neither grows with the catalog: more products can only shorten the lead, which makes the verdict warier.
 """
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import resources
 
 import numpy as np
 
@@ -15,47 +17,37 @@ from packlens.search.results import Verdict
 Evidence = Mapping[str, np.ndarray]
 """Named measurements, each (candidates,)."""
 
-COSINE = 33.0
-"""Log-odds between two candidates for each unit of descriptor cosine."""
-WORDS = {"found": 1.8, "expected": 2.1}
-OVERLAY = {"aligned": -3.2, "inliers": 1.3, "colour": 4.1}
-
-AT_A_GLANCE = {"one": -12.5, "likeness": 16.3, "expected": 1.4, "foreign": -1.6}
-WITH_OVERLAY = {
-    "one": -10.5,
-    "likeness": 11.9,
-    "expected": 2.0,
-    "foreign": -2.2,
-    "aligned": -2.3,
-    "inliers": 0.3,
-    "pattern": 3.5,
-    "colour": 4.2,
-}
+WEIGHTS: dict[str, dict[str, float]] = json.loads(resources.files(__package__).joinpath("weights.json").read_bytes())
 
 MATCH_FROM = 0.85
-SURE_AT_A_GLANCE = 0.92
+_SURE_AT_A_GLANCE = 0.95
 NONE_BELOW = 0.35
-HOPELESS_BELOW = 0.02
+_HOPELESS_BELOW = 0.02
 _CHOICE_FROM = 0.02
 _MAX_CHOICES = 4
+_FULL_LEAD = 0.2  # In cosine. A longer lead only shows that the catalog has nothing else of the kind.
 
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
-    """`scores` (candidates,) are on the cosine's scale. `chances` (candidates,) assume that the product is among
-    them, and `present` is the chance that it is."""
+    """`scores` (candidates,) are on the cosine's scale, and `chances` assume that the product is among them.
+
+    `confidence` is the chance that the best candidate is the product, and `present` that any is.
+    """
 
     scores: np.ndarray
     chances: np.ndarray
+    confidence: float
     present: float
-
-    @property
-    def confidence(self) -> float:
-        return self.present * float(self.chances.max())
 
     @property
     def verdict(self) -> Verdict:
         return "match" if self.confidence >= MATCH_FROM else "choose" if self.present >= NONE_BELOW else "none"
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether geometry could change the answer, and so is worth its time."""
+        return self.confidence < _SURE_AT_A_GLANCE and self.present > _HOPELESS_BELOW
 
     def contenders(self) -> list[int]:
         """The places of the few candidates that it might be, best first."""
@@ -64,13 +56,27 @@ class Weighing:
 
 
 def weigh(evidence: Evidence) -> Weighing:
-    bonus = _total(WORDS, evidence) + evidence["typed"] * COSINE
+    scores, best = ranking_scores(evidence), of_the_best(evidence)
+    chances = np.exp(WEIGHTS["cosine"]["cosine"] * (scores - scores.max()))
+    stage = "overlaid" if "aligned" in evidence else "glance"
+    exact, present = (1 / (1 + np.exp(-_total(WEIGHTS[f"{name} {stage}"], best))) for name in ("exact", "present"))
+    return Weighing(scores, chances / chances.sum(), float(exact), float(max(exact, present)))
+
+
+def ranking_scores(evidence: Evidence) -> np.ndarray:
+    odds = _total(WEIGHTS["words"], evidence)
     if "aligned" in evidence:
-        bonus += _total(OVERLAY, evidence).clip(0)
-    odds = COSINE * evidence["cosine"] + bonus
-    chances = np.exp(odds - odds.max())
-    own = _total(WITH_OVERLAY if "aligned" in evidence else AT_A_GLANCE, evidence)[odds.argmax()]
-    return Weighing(evidence["cosine"] + bonus / COSINE, chances / chances.sum(), float(1 / (1 + np.exp(-own))))
+        odds += _total(WEIGHTS["overlay"], evidence).clip(0)
+    return evidence["cosine"] + evidence["typed"] + odds / WEIGHTS["cosine"]["cosine"]
+
+
+def of_the_best(evidence: Evidence) -> dict[str, np.ndarray]:
+    """The best candidate's evidence, and its lead."""
+    scores = ranking_scores(evidence)
+    ahead = np.append(np.sort(scores)[::-1], -np.inf)
+    best = {name: values[scores.argmax()] for name, values in evidence.items()}
+    lead = np.minimum(ahead[0] - ahead[1], _FULL_LEAD)
+    return best | {"one": np.ones(()), "lead": lead, "short lead": np.minimum(lead, _FULL_LEAD / 3)}
 
 
 def _total(weights: Mapping[str, float], evidence: Evidence) -> np.ndarray:

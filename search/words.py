@@ -22,17 +22,14 @@ _USUAL_SHARE = 0.3  # A term that this share of a product's photos show is taken
 class Agreement:
     """Arrays (candidates,), each in units of full terms.
 
-    `found`: the query's terms that the candidate has. `telling`: the same, each divided among the candidates
-    that have it. `foreign`: those that it lacks and another candidate has. `expected`: the share of its own
-    terms that the query shows. `read` is all of the query's terms, and `known` (candidates,) all of theirs.
+    `found` is the query's terms that the candidate has, `foreign` those that it lacks and another candidate has,
+    and `unexplained` the logarithm of all that it lacks. `expected` is the share of its own that the query shows.
     """
 
     found: np.ndarray
-    telling: np.ndarray
     foreign: np.ndarray
+    unexplained: np.ndarray
     expected: np.ndarray
-    known: np.ndarray
-    read: float
 
 
 def centrality(box: Box, frame: Box) -> float:
@@ -76,11 +73,9 @@ def agreement(asked: Mapping[str, float], profiles: Sequence[Profile]) -> Agreem
     own = has**2 * information(list(vocabulary))
     return Agreement(
         found=matches @ weights,
-        telling=(matches**2 / np.maximum(matches.sum(0), 1)) @ weights,
+        unexplained=np.log1p((1 - matches) @ weights),
         foreign=(matches.max(0, initial=0) - matches) @ weights,
         expected=own @ alike.max(0, initial=0) / np.maximum(own.sum(1), 1),
-        known=own.sum(1),
-        read=float(weights.sum()),
     )
 
 

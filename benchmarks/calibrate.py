@@ -1,0 +1,199 @@
+"""Fits search/weights.json on training and validation photos. It opens no test split.
+
+The catalogs are of every kind that the verdict must hold for: packshots, many photos, one shelf photo each, five
+products, untrained, and with products missing. The queries include goods of other kinds.
+"""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from common import indexed, kept, product_ids, removing, report, trained
+from scipy import optimize, special
+from sklearn.linear_model import LogisticRegression
+
+from packlens import Catalog, photos
+from packlens.encoder.reader import Reading
+from packlens.search import geometry, looking, rerank, verdict
+from packlens.search.view import View
+from packlens.trainer.examples import Example, load_examples
+from packlens.trainer.split import fold_numbers
+
+RANKING = {"cosine": ["cosine"], "words": ["found", "expected"], "overlay": ["aligned", "inliers", "pattern", "colour"]}
+GLANCE = ["likeness", "packshot", "lead", "short lead", "expected", "unexplained", "foreign"]
+OVERLAID = [*GLANCE, "aligned", "pattern", "colour", "clash"]
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    example: Example
+    photo: photos.Photo
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`right` is the true product's place among the candidates, or -1."""
+
+    case: str
+    evidence: dict[str, np.ndarray]
+    right: int
+    stocked: bool
+    foreign: bool
+
+
+class RememberingOverlayer(rerank.Overlayer):
+    """The same pairs of photos meet in many catalogs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: dict[tuple[photos.Photo, str], geometry.Overlay] = {}
+        self._landmarks = functools.cache(lambda photo: geometry.landmarks(photo.pixels))
+
+    def overlay(self, view: View, look: looking.Look, digest: str) -> geometry.Overlay:
+        if (look.photo, digest) not in self._seen:
+            vars(look)["landmarks"] = self._landmarks(look.photo)
+            self._seen[look.photo, digest] = super().overlay(view, look, digest)
+        return self._seen[look.photo, digest]
+
+
+@functools.cache
+def queries(table: str) -> list[Query]:
+    with Catalog.open(indexed(table)) as catalog, catalog._searcher.opened() as (view, _):
+        examples = load_examples(view.connection, view.model.fingerprint, 0)
+        return [Query(example, photos.decode(catalog.image(example.hash))) for example in examples]
+
+
+def without(held: list[Query], drop: Callable[[int], bool] = lambda place: False) -> Callable[[Catalog], None]:
+    def change(catalog: Catalog) -> None:
+        for product_id in product_ids(catalog):
+            catalog.edit(product_id, remove_photos=[q.example.hash for q in held if q.example.product == product_id])
+        removing(drop)(catalog)
+
+    return change
+
+
+def fold(table: str, number: int) -> list[Query]:
+    numbers = fold_numbers([query.example for query in queries(table)])
+    return [query for query, its in zip(queries(table), numbers, strict=True) if its == number]
+
+
+def cases() -> Iterator[tuple[str, Path, list[Query]]]:
+    train, val = queries("cartons/train"), queries("cartons/val")
+    others = queries("apples/train")[::7] + queries("bottles/train")[::16] + queries("whisky/bottles")[::2]
+    packshots, many = indexed("cartons/packshots"), indexed("cartons/train")
+    yield "packshots", trained(packshots), train + val + others
+    yield "untrained packshots", packshots, (train + val + others)[::3]
+    yield "untrained photos", many, val + others[::3]
+    for third in range(3):
+        folder = trained(packshots, f"third{third}", removing(lambda place, third=third: place % 3 == third))
+        yield f"packshots less third {third}", folder, train + val
+        held = fold("cartons/train", third)
+        change = without(held, lambda place, third=third: place % 6 == 2 * third)
+        yield f"photos, fold {third}", trained(many, f"fold{third}", change), held + val + others[third::3]
+    five = trained(packshots, "five", removing(lambda place: place % 7 != 1))
+    yield "five packshots", five, train[::4] + others[::2]
+    firsts = {query.example.product: query for query in train}.values()
+    rest = [query for query in train if query not in firsts]
+    single = trained(many, "single", without(rest, lambda place: place % 5 == 0))
+    yield "one shelf photo each", single, rest[::4] + val + others[::3]
+    yield "unrelated bottles", trained(indexed("bottles/train")), val
+    held = fold("apples/train", 0)
+    yield "apples", trained(indexed("apples/train"), "fold0", without(held)), held + val[::4]
+
+
+def gather(folder: Path) -> None:
+    overlayer, samples = RememberingOverlayer(), []
+    for case, location, asked in cases():
+        with Catalog.open(location) as catalog, catalog._searcher.opened() as (view, _):
+            keys = dict(view.connection.exec_driver_sql("SELECT id, key FROM products").tuples().all())
+            for query in asked:
+                features = query.example.features
+                look = looking.look_at(
+                    view.describer, query.photo, 0, query.photo.pixels, features.visual, Reading(features.words)
+                )
+                listed = rerank.shortlist(view, look, rerank.CALIBRATED_BACKBONE)
+                assert listed
+                evidence = rerank.with_overlays(view, listed, overlayer).evidence
+                found = [candidate.product for candidate in listed.candidates]
+                key = keys.get(query.example.product)
+                foreign = not key and query not in queries("cartons/train") + queries("cartons/val")
+                plain = {name: values.tolist() for name, values in evidence.items()}
+                samples.append([case, plain, found.index(key) if key in found else -1, bool(key), foreign])
+    (folder / "samples.json").write_text(json.dumps(samples))
+
+
+def fit_ranking(samples: list[Sample]) -> dict[str, dict[str, float]]:
+    names = [name for group in RANKING.values() for name in group]
+    ranked = [sample for sample in samples if sample.right >= 0 and "untrained" not in sample.case]
+    width = max(len(sample.evidence["cosine"]) for sample in ranked)
+    values = np.zeros((len(ranked), width, len(names)))
+    values[..., 0] = -9
+    for row, sample in zip(values, ranked, strict=True):
+        row[: len(sample.evidence["cosine"])] = np.column_stack([sample.evidence[name] for name in names])
+    truth, overlay = np.array([sample.right for sample in ranked]), np.isin(names, RANKING["overlay"])
+
+    def loss(weights: np.ndarray) -> float:
+        odds = values @ (weights * ~overlay) + (values @ (weights * overlay)).clip(0)
+        return -special.log_softmax(odds, axis=1)[np.arange(len(truth)), truth].sum() + 0.01 * weights @ weights
+
+    bounds = [(None if name == "aligned" else 0, None) for name in names]
+    fitted = dict(zip(names, optimize.minimize(loss, np.ones(len(names)), bounds=bounds).x.round(2), strict=True))
+    return {group: {name: float(fitted[name]) for name in members} for group, members in RANKING.items()}
+
+
+def at_a_glance(sample: Sample) -> Sample:
+    hidden = set(OVERLAID) - set(GLANCE)
+    return dataclasses.replace(sample, evidence={k: v for k, v in sample.evidence.items() if k not in hidden})
+
+
+def is_right(sample: Sample) -> bool:
+    return int(verdict.ranking_scores(sample.evidence).argmax()) == sample.right
+
+
+def fit_chance(samples: list[Sample], names: list[str], truth: Callable[[Sample], bool]) -> dict[str, float]:
+    values = np.array([[verdict.of_the_best(sample.evidence)[name] for name in names] for sample in samples])
+    spread = values.std(0)
+    model = LogisticRegression(C=0.3, max_iter=1000).fit(values / spread, [truth(sample) for sample in samples])
+    weights = {"one": model.intercept_[0]} | dict(zip(names, model.coef_[0] / spread, strict=True))
+    return {name: round(float(weight), 2) for name, weight in weights.items()}
+
+
+def show(case: str, samples: list[Sample]) -> None:
+    glances = [verdict.weigh(at_a_glance(sample).evidence) for sample in samples]
+    doubts = np.array([glance.in_doubt for glance in glances])
+    final = [verdict.weigh(s.evidence) if doubt else g for s, g, doubt in zip(samples, glances, doubts, strict=True)]
+    said, right = np.array([w.verdict for w in final]), np.array([w.scores.argmax() for w in final])
+    right = right == [sample.right for sample in samples]
+    stocked, foreign = np.array([(sample.stocked, sample.foreign) for sample in samples]).T
+    figures = {
+        "top1": right[stocked],
+        "overlaid": doubts[stocked],
+        "match": said[stocked] == "match",
+        "match right": right[stocked & (said == "match")],
+        "wrongly none": said[stocked] == "none",
+        "absent matched": said[~stocked & ~foreign] == "match",
+        "absent none": said[~stocked & ~foreign] == "none",
+        "foreign none": said[foreign] == "none",
+    }
+    report(case, **{name: round(100 * float(flags.mean()), 1) for name, flags in figures.items() if len(flags)})
+
+
+def main() -> None:
+    rows = json.loads((kept("calibration", gather) / "samples.json").read_text())
+    samples = [Sample(case, {k: np.array(v) for k, v in found.items()}, *rest) for case, found, *rest in rows]
+    verdict.WEIGHTS.update(fit_ranking(samples))
+    for stage, names, seen in (("glance", GLANCE, list(map(at_a_glance, samples))), ("overlaid", OVERLAID, samples)):
+        verdict.WEIGHTS[f"exact {stage}"] = fit_chance(seen, names, is_right)
+        unled = [name for name in names if "lead" not in name]
+        verdict.WEIGHTS[f"present {stage}"] = fit_chance(seen, unled, lambda sample: sample.right >= 0)
+    Path(verdict.__file__).with_name("weights.json").write_text(json.dumps(verdict.WEIGHTS, indent=2) + "\n")
+    for case in dict.fromkeys(sample.case for sample in samples):
+        show(case, [sample for sample in samples if sample.case == case])
+
+
+if __name__ == "__main__":
+    main()

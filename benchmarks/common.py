@@ -1,0 +1,96 @@
+"""What the benchmarks share: the photo sets, catalogs that are kept between runs, and timing."""
+
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from packlens import Catalog
+from packlens.encoder.cache import cache_folder
+
+WORK = Path(os.environ.get("PACKLENS_BENCH") or cache_folder() / "benchmarks")
+"""Catalogs and generated inputs. Delete it after a change to extraction or training."""
+
+
+def data(*parts: str) -> Path:
+    folder = os.environ.get("PACKLENS_DATA")
+    if not folder:
+        sys.exit("Set PACKLENS_DATA to the folder of photo sets; docs/results.md says what it holds.")
+    return Path(folder, *parts).resolve()
+
+
+def kept(name: str, build: Callable[[Path], object]) -> Path:
+    """A folder under WORK, built if an earlier run has not finished it."""
+    folder, draft = WORK / name, WORK / f"{name}.draft"
+    if not folder.exists():
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        print(f"Building {name}", file=sys.stderr)
+        build(draft)
+        draft.rename(folder)
+    return folder
+
+
+def indexed(*tables: str) -> Path:
+    """An untrained catalog of tables such as "cartons/train"."""
+
+    def build(folder: Path) -> None:
+        with Catalog.open(folder) as catalog:
+            for table in tables:
+                whisky = {"category": "spirit_type", "price": "shelf_price"} if "whisky" in table else None
+                catalog.index(data(f"{table}.csv"), columns=whisky)
+
+    return kept("+".join(tables).replace("/", "-"), build)
+
+
+def trained(base: Path, variant: str = "trained", change: Callable[[Catalog], object] | None = None) -> Path:
+    """A copy of a catalog, changed and then trained with the defaults."""
+
+    def build(folder: Path) -> None:
+        shutil.copytree(base, folder, dirs_exist_ok=True)
+        with Catalog.open(folder) as catalog:
+            if change:
+                change(catalog)
+            catalog.train()
+
+    return kept(f"{base.name}.{variant}", build)
+
+
+def product_ids(catalog: Catalog) -> list[str]:
+    return [listed.product.id for listed in catalog.products(limit=10_000).products]
+
+
+def removing(drop: Callable[[int], bool]) -> Callable[[Catalog], None]:
+    """A change that removes products by their place in the source."""
+
+    def change(catalog: Catalog) -> None:
+        for place, product_id in enumerate(product_ids(catalog)):
+            if drop(place):
+                catalog.remove(product_id)
+
+    return change
+
+
+def seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def report(measure: str, **figures: Any) -> None:
+    """One JSON line on standard output."""
+    rounded = {name: float(f"{value:.4g}") if isinstance(value, float) else value for name, value in figures.items()}
+    print(json.dumps({"measure": measure} | rounded), flush=True)
+
+
+def run_parts(parts: Iterable[Callable[[], None]]) -> None:
+    """Run the functions that the command line names, or all."""
+    by_name = {part.__name__: part for part in parts}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"There is no part {', '.join(unknown)}. The parts are: {', '.join(by_name)}")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
