@@ -89,17 +89,19 @@ class Catalog:
                 rebuilding.ensure_live_model(self.store, self._encoders, backbone, reader)
             return Import(self.store, self._encoders, Fetcher(confine is None), listing, options).run(progress)
 
-    def train(self, recipe: "Recipe | None" = None, *, keep: bool = True, progress: Progress = quiet) -> "TrainReport":
-        """Train on the stored features and swap the new model in. With `keep=False` it waits as the candidate."""
+    def train(
+        self, recipe: "Recipe | None" = None, *, resume: bool = False, keep: bool = True, progress: Progress = quiet
+    ) -> "TrainReport":
+        """Train and swap the new model in. With `keep=False` it waits as the candidate.
+
+        `resume` continues a fine-tuning run of the same recipe from its checkpoint.
+        """
         self.require_products()
         from packlens.trainer.recipe import Recipe
         from packlens.trainer.retraining import train_candidate
 
         with self._rewriting():
-            live = self._live_model()
-            report = train_candidate(
-                self.store, self._encoders, live.extraction, live.fingerprint, recipe or Recipe(), progress
-            )
+            report = train_candidate(self.store, self._encoders, recipe or Recipe(), resume, progress)
             rebuilding.finish_candidate(self.store, self._encoders, keep, progress)
         return report
 
@@ -121,10 +123,10 @@ class Catalog:
                 extractor = self._encoders.extractor_for(connection, extraction)
             rebuilding.extract_missing(self.store, lambda: extractor, extractor.fingerprint, progress, ray)
             if live.files and extractor.fingerprint != live.fingerprint:
-                from packlens.trainer.recipe import Recipe
-                from packlens.trainer.retraining import train_candidate
+                from packlens.trainer.retraining import train_like
 
-                train_candidate(self.store, self._encoders, extraction, extractor.fingerprint, Recipe(), progress)
+                with self.store.read() as connection:
+                    train_like(self.store, connection, live, extraction, extractor.fingerprint, progress)
             else:
                 with self.store.write() as connection:
                     files = {name: models.file(connection, digest) for name, digest in live.files.items()}

@@ -1,12 +1,14 @@
-"""The closed-form start of the visual branch: linear discriminant analysis with shrinkage.
+"""The closed-form starts: linear discriminant analysis with shrinkage, and ridge regression for the words.
 
-On a frozen backbone with few photos per class it beats a logistic regression, and gradient descent from a
-random start, by several points: it learns what varies between photos of one product, and ignores that.
+On a frozen backbone with few photos per class the discriminant beats a logistic regression, and gradient descent
+from a random start, by several points: it learns what varies between photos of one product, and ignores that.
 """
 
 import numpy as np
 
 from packlens.encoder.arrays import unit
+
+_RIDGE = 0.5  # In units of one photo's weight. From 0.3 to 1, validation mAP moves by under half a point.
 
 
 class Discriminant:
@@ -17,16 +19,31 @@ class Discriminant:
         sums = np.zeros((classes.max() + 1, features.shape[1]), np.float32)
         np.add.at(sums, classes, features)
         self.means = sums / np.bincount(classes).clip(1).astype(np.float32)[:, None]
-        scatter = features - self.means[classes]
-        variances, self._axes = np.linalg.eigh(scatter.T @ scatter)
-        self._variances = variances.clip(0) / max(variances.mean(), 1e-9)
+        variances, self._axes = _principal_axes(features - self.means[classes])
+        self._variances = variances / max(variances.sum() / features.shape[1], 1e-9)
 
     def whitening(self, shrinkage: float) -> np.ndarray:
         """(D, D): evens out the variation within classes. `shrinkage` is in units of its mean variance."""
-        return (self._axes / np.sqrt(self._variances + shrinkage)) @ self._axes.T
+        return self._whitened(np.eye(len(self._axes), dtype=np.float32), shrinkage)
 
     def projection(self, shrinkage: float, width: int) -> np.ndarray:
         """(D, width): the whitening, then the directions in which the classes lie furthest apart."""
-        whitening = self.whitening(shrinkage)
-        directions = np.linalg.svd(unit(self.means @ whitening), full_matrices=False)[2][:width]
-        return np.pad(whitening @ directions.T, [(0, 0), (0, width - len(directions))])
+        directions = _principal_axes(unit(self._whitened(self.means, shrinkage)))[1].T[:width]
+        return np.pad(self._whitened(directions, shrinkage).T, [(0, 0), (0, width - len(directions))])
+
+    def _whitened(self, rows: np.ndarray, shrinkage: float) -> np.ndarray:
+        beside = shrinkage**-0.5  # The scale of directions in which nothing varied.
+        return beside * rows + (rows @ self._axes * ((self._variances + shrinkage) ** -0.5 - beside)) @ self._axes.T
+
+
+def ridge(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """(E, width): the linear map that takes unit-length inputs (n, E) nearest to their targets (n, width)."""
+    return np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(inputs.shape[1]), inputs.T @ targets)
+
+
+def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sums of squares (k,), largest first, and their axes (D, k), from the smaller of the two Gram matrices."""
+    few = len(rows) < rows.shape[1]
+    squares, axes = np.linalg.eigh(rows @ rows.T if few else rows.T @ rows)
+    kept = np.flatnonzero(squares > 1e-6 * squares.max())[::-1]
+    return squares[kept], unit(axes[:, kept].T @ rows).T if few else axes[:, kept]

@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from packlens.encoder.features import Features
 from packlens.encoder.word_vectors import WordRule, WordVectors
@@ -69,7 +70,8 @@ class Inputs:
         self.photo = torch.from_numpy(np.repeat(np.arange(len(looks)), [len(rows) for rows in looks]))
         tokens = [vectors.tokens(example.features.words, rule) for example in examples]
         rows: dict[str, int] = {}
-        numbers = np.zeros((len(examples), max(1, *map(len, tokens))), np.int64)
+        self.most_words = max(1, *map(len, tokens))
+        numbers = np.zeros((len(examples), self.most_words), np.int64)
         confidence = np.zeros(numbers.shape, np.float32)
         for photo, its_tokens in enumerate(tokens):
             for place, token in enumerate(its_tokens):
@@ -84,4 +86,4 @@ class Inputs:
     def batch(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Visual features (rows, D), word vectors (rows, N, E) and confidences (rows, N), 0 for padding."""
         photos = self.photo[rows]
-        return self.visual[rows], self._table[self._numbers[photos]], self._confidence[photos]
+        return self.visual[rows], functional.embedding(self._numbers[photos], self._table), self._confidence[photos]

@@ -1,20 +1,19 @@
-"""Builds a network for some examples, starts it and trains it."""
+"""Builds a network for some examples, and starts it."""
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from packlens.encoder.arrays import unit
 from packlens.encoder.network import FusionNetwork
 from packlens.encoder.word_vectors import WordRule, WordVectors
-from packlens.trainer.discriminant import Discriminant
+from packlens.trainer.discriminant import Discriminant, ridge
 from packlens.trainer.examples import LEVELS, Example, Inputs, class_numbers
-from packlens.trainer.loop import fit
 from packlens.trainer.recipe import Recipe
-
-_TRAINING_GATE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +21,25 @@ class Fitted:
     network: FusionNetwork
     vectors: WordVectors
     rule: WordRule
-    losses: list[float]
 
-    @torch.no_grad()
+    def inputs(self, examples: Sequence[Example]) -> Inputs:
+        return Inputs(examples, self.vectors, self.rule)
+
     def descriptors(self, inputs: Inputs) -> np.ndarray:
         """(photos, width), each the mean over the photo's looks."""
-        rows = torch.arange(len(inputs))
-        looks = torch.cat([self.network(*inputs.batch(chunk))[0] for chunk in rows.split(1024)])
-        sums = torch.zeros(int(inputs.photo[-1]) + 1, looks.shape[1])
-        return unit(sums.index_add(0, inputs.photo, looks).numpy())
+        return unit(per_photo(inputs, lambda *batch: self.network(*batch)[0]))
+
+    def probabilities(self, inputs: Inputs, level: str) -> np.ndarray:
+        """(photos, classes) from the fused head."""
+        return per_photo(inputs, lambda *batch: self.network.logits(*batch)[level].fused.softmax(1))
+
+
+@torch.no_grad()
+def per_photo(inputs: Inputs, function: Callable[..., Tensor]) -> np.ndarray:
+    """(photos, n): the mean of a function of the network's inputs over each photo's looks."""
+    looks = torch.cat([function(*inputs.batch(rows)) for rows in torch.arange(len(inputs)).split(256)])
+    counts = inputs.photo.bincount()
+    return (torch.zeros(len(counts), looks.shape[1]).index_add(0, inputs.photo, looks) / counts[:, None]).numpy()
 
 
 class Start:
@@ -55,36 +64,43 @@ class Start:
                 self.discriminants[level] = Discriminant(self.centred, of_looks)
 
 
-def fit_network(
-    start: Start,
-    vectors: WordVectors,
-    shrinkage: Mapping[str, float],
-    recipe: Recipe,
-    on_step: Callable[[], None],
-) -> Fitted:
+def begin(
+    start: Start, vectors: WordVectors, recipe: Recipe, shrinkage: Mapping[str, float], visual_width: int = 0
+) -> tuple[Fitted, Inputs]:
+    """A network before its first step, and its inputs. `visual_width` is needed where a backbone will make them."""
+    inputs = Inputs(start.examples, vectors, recipe.words)
     counts = {level: int(classes.max()) + 1 for level, classes in start.classes.items()}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
-        network = FusionNetwork(recipe.architecture, len(start.mean), vectors.width, counts)
-    _start_visual_branch(network, start, shrinkage)
-    classes = {level: torch.from_numpy(numbers) for level, numbers in start.classes.items()}
-    losses = fit(network, Inputs(start.examples, vectors, recipe.words), classes, recipe, on_step) if counts else []
-    return Fitted(network.eval(), vectors, recipe.words, losses)
+        network = FusionNetwork(recipe.architecture, visual_width or len(start.mean), vectors.width, counts).eval()
+    if recipe.closed_form:
+        _start_in_closed_form(network, start, inputs, shrinkage)
+    rule = dataclasses.replace(recipe.words, limit=recipe.words.limit or inputs.most_words)
+    return Fitted(network, vectors, rule), inputs
 
 
 @torch.no_grad()
-def _start_visual_branch(network: FusionNetwork, start: Start, shrinkage: Mapping[str, float]) -> None:
+def _start_in_closed_form(network: FusionNetwork, start: Start, inputs: Inputs, shrinkage: Mapping[str, float]) -> None:
+    """The visual branch is the discriminant; the text branch maps a photo's words to its class's centre."""
     network.mean.copy_(torch.from_numpy(start.mean))
+    attended = per_photo(inputs, lambda *batch: network.branch_inputs(*batch)[1])
     for name, discriminant in start.discriminants.items():
         if name == "product":
             network.whitening.copy_(torch.from_numpy(discriminant.whitening(shrinkage[name])))
-        level = network.level(name)
+        level, classes = network.level(name), start.classes[name]
         projection = discriminant.projection(shrinkage[name], level.visual.out_features)
         projected = start.centred @ projection
         scale = max(float(np.sqrt(np.mean(projected**2))), 1e-9)
+        centres = unit(discriminant.means @ projection)
         level.visual.weight.copy_(torch.from_numpy(projection.T / scale))
-        # With these scales the batch normalisation begins as the identity.
-        level.visual_norm.weight.copy_(torch.from_numpy(projected.std(0) / scale))
-        level.centres.copy_(torch.from_numpy(unit(discriminant.means @ projection)))
-        level.text.get_parameter("weight").mul_(0.1)
-        level.gate.fill_(_TRAINING_GATE)
+        level.centres.copy_(torch.from_numpy(centres))
+        text = ridge(attended[classes >= 0], centres[classes[classes >= 0]])
+        level.text.get_parameter("weight").copy_(torch.from_numpy(text.T))
+        _start_as_identity(level.visual_norm, projected / scale)
+        _start_as_identity(level.text_norm, attended)
+
+
+def _start_as_identity(norm: nn.BatchNorm1d, inputs: np.ndarray) -> None:
+    mean, variance = torch.from_numpy(inputs.mean(0)), torch.from_numpy(inputs.var(0))
+    state = {"running_mean": mean, "running_var": variance, "weight": (variance + norm.eps).sqrt(), "bias": mean}
+    norm.load_state_dict(state, strict=False)

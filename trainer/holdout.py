@@ -96,7 +96,7 @@ def hold_out(store: Store, encoders: Encoders, state: models.State, progress: Pr
             queries.append(LabelledPhoto(PhotoLink(name), product, stored.product.category))
         _fill(scratch, source, model, kept)
         if model.files:
-            train_like(scratch, encoders, source, model, model.extraction, model.fingerprint, progress)
+            train_like(scratch, source, model, model.extraction, model.fingerprint, progress)
         rebuilding.swap_in(scratch, encoders, "candidate", progress)
         total = source.execute(sa.select(sa.func.count()).select_from(schema.photos)).scalar_one()
         by_product = sum(bool(query.product) for query in queries)

@@ -4,13 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
+from torch.nn import functional
 
 from packlens.encoder.arrays import unit
 from packlens.encoder.network import FusionNetwork
 from packlens.encoder.word_vectors import WordVectors
 from packlens.search.metrics import average_precision
-from packlens.trainer.examples import LEVELS, Example, Inputs
-from packlens.trainer.fitting import Fitted, Start, fit_network
+from packlens.trainer.examples import LEVELS, Example
+from packlens.trainer.fitting import Start, begin, per_photo
+from packlens.trainer.loop import fit
 from packlens.trainer.recipe import Recipe
 from packlens.trainer.split import Fold
 
@@ -30,7 +33,8 @@ class Settings:
     shares: Mapping[str, float]
 
     def apply(self, network: FusionNetwork) -> None:
-        network.shares = {part: self.shares[part] for part in ("backbone", *network.levels)}
+        seen = () if network.architecture.branches == "textual" else ("backbone",)
+        network.shares = {part: self.shares[part] for part in (*seen, *network.levels)}
         for level in network.levels:
             network.level(level).gate.fill_(self.gates[level])
 
@@ -55,78 +59,99 @@ class _Trial:
         self.catalog, self.queries = fold.catalog, [*photos, *views]
         self.start = Start(self.catalog)
         self.labels = {level: np.array([getattr(e, level) for e in self.catalog]) for level in LEVELS}
+        self.visual = [_mean_looks(side) for side in (self.catalog, self.queries)]
         self.judged: dict[str, list[int]] = {}
         for level in self.start.discriminants:
             # A view says nothing of how a category's next product will fare.
             known, pool = set(self.labels[level]) - {""}, self.queries if level == "product" else photos
-            self.judged[level] = [row for row, query in enumerate(pool) if getattr(query, level) in known]
+            if rows := [row for row, query in enumerate(pool) if getattr(query, level) in known]:
+                self.judged[level] = rows
 
     def precisions(self, level: str, catalog: np.ndarray, queries: np.ndarray) -> list[float]:
-        rows = self.judged.get(level, [])
+        rows = self.judged[level]
         return [
             average_precision(scores, self.labels[level] == getattr(self.queries[row], level))
-            for row, scores in zip(rows, queries[rows] @ catalog.T, strict=True)
+            for row, scores in zip(rows, unit(queries[rows]) @ unit(catalog).T, strict=True)
         ]
 
-    def linear(self, level: str, describe: Callable[[np.ndarray], np.ndarray]) -> list[float]:
-        def mean_looks(examples: Sequence[Example]) -> np.ndarray:
-            return unit(describe(np.stack([unit(example.features.looks).mean(0) for example in examples])))
-
-        return self.precisions(level, mean_looks(self.catalog), mean_looks(self.queries))
+    def untrained(self, level: str) -> list[float]:
+        return self.precisions(level, *self.visual)
 
     def shrunk(self, level: str, shrinkage: float) -> list[float]:
-        if level not in self.judged:
-            return []
         discriminant = self.start.discriminants[level]
         projection = discriminant.projection(shrinkage, min(discriminant.means.shape))
-        return self.linear(level, lambda features: (features - self.start.mean) @ projection)
+        return self.precisions(level, *((side - self.start.mean) @ projection for side in self.visual))
 
-    def train(self, fitted: Fitted) -> None:
-        self.fitted = fitted
-        self.inputs = [Inputs(side, fitted.vectors, fitted.rule) for side in (self.catalog, self.queries)]
+    def begin(self, vectors: WordVectors, recipe: Recipe, shrinkage: Mapping[str, float]) -> None:
+        self.fitted, inputs = begin(self.start, vectors, recipe, shrinkage)
+        self.inputs = [inputs, self.fitted.inputs(self.queries)]
 
-    def trained(self, level: str, settings: Settings) -> list[float]:
-        if level not in self.judged:
-            return []
-        settings.apply(self.fitted.network)
+    def gated(self, level: str, gate: float) -> list[float]:
+        network = self.fitted.network
+        network.level(level).gate.fill_(gate)
+
+        def fused(*batch: Tensor) -> Tensor:
+            return functional.normalize(network.level(level)(*network.branch_inputs(*batch)[:2]))
+
+        return self.precisions(level, *(per_photo(side, fused) for side in self.inputs))
+
+    def trained(self, level: str) -> list[float]:
         return self.precisions(level, *map(self.fitted.descriptors, self.inputs))
 
 
-def choose_settings(
-    folds: Sequence[Fold], vectors: WordVectors, recipe: Recipe, on_step: Callable[[], None]
-) -> tuple[Settings, Validation]:
-    trials = [_Trial(fold) for fold in folds]
+class Selection:
+    """The settings that suit the closed-form start on some folds."""
 
-    def pooled(measure: Callable[..., list[float]], *arguments: object) -> np.ndarray:
-        return np.array([value for trial in trials for value in measure(trial, *arguments)])
+    def __init__(self, folds: Sequence[Fold], vectors: WordVectors, recipe: Recipe) -> None:
+        self._trials, self._recipe = [_Trial(fold) for fold in folds], recipe
+        shrinkage = {
+            level: _best({option: self._pooled(_Trial.shrunk, level, option) for option in _SHRINKAGES})
+            for level in LEVELS
+        }
+        for trial in self._trials:
+            trial.begin(vectors, recipe, shrinkage)
+        gates = {level: self._gate(level) for level in LEVELS}
+        self.settings = Settings(shrinkage, gates, self._shares(shrinkage["category"]))
 
-    shrinkage = {level: _best({s: pooled(_Trial.shrunk, level, s) for s in _SHRINKAGES}) for level in LEVELS}
-    for trial in trials:
-        trial.train(fit_network(trial.start, vectors, shrinkage, recipe, on_step))
-    shares = _shares(trials, pooled(_Trial.shrunk, "category", shrinkage["category"]))
-    gates = dict.fromkeys(LEVELS, 0.0)
-    for level in LEVELS:
-        worded = sum(bool(t.queries[row].features.words) for t in trials for row in t.judged.get(level, []))
-        if worded >= _MIN_WORDED_QUERIES:
-            options = {
-                g: pooled(_Trial.trained, level, Settings(shrinkage, gates | {level: g}, shares)) for g in _GATES
-            }
-            best = _best(options)
-            gates[level] = best if options[best].mean() >= options[0.0].mean() else 0.0
-    settings = Settings(shrinkage, gates, shares)
-    levels = [level for level in LEVELS if any(trial.judged.get(level) for trial in trials)]
-    return settings, Validation(
-        trained={level: _percent(pooled(_Trial.trained, level, settings)) for level in levels},
-        untrained={level: _percent(pooled(_Trial.linear, level, unit)) for level in levels},
-    )
+    def validate(self, on_step: Callable[[int], None]) -> Validation:
+        """Train on each fold as the run will on everything. `on_step` is told the steps done in all folds."""
+        for number, trial in enumerate(self._trials):
+            self.settings.apply(trial.fitted.network)
+            before = number * self._recipe.steps
+            fit(trial.fitted.network, trial.inputs[0], trial.start.classes, self._recipe, _after(before, on_step))
+        levels = [level for level in LEVELS if any(level in trial.judged for trial in self._trials)]
+        return Validation(
+            trained={level: _percent(self._pooled(_Trial.trained, level)) for level in levels},
+            untrained={level: _percent(self._pooled(_Trial.untrained, level)) for level in levels},
+        )
+
+    def _pooled(self, measure: Callable[..., list[float]], level: str, *arguments: object) -> np.ndarray:
+        judges = [trial for trial in self._trials if level in trial.judged]
+        return np.array([value for trial in judges for value in measure(trial, level, *arguments)])
+
+    def _gate(self, level: str) -> float:
+        worded = sum(bool(t.queries[row].features.words) for t in self._trials for row in t.judged.get(level, []))
+        if worded < _MIN_WORDED_QUERIES:
+            return 0.0
+        options = {gate: self._pooled(_Trial.gated, level, gate) for gate in _GATES}
+        best = _best(options)
+        return best if options[best].mean() >= options[0.0].mean() else 0.0
+
+    def _shares(self, shrinkage: float) -> dict[str, float]:
+        """A category that photos do not show, such as "Sale", must not drag a product away from its own photo."""
+        precisions = self._pooled(_Trial.shrunk, "category", shrinkage)
+        trust = round(float(np.interp(precisions.mean(), (0.6, 0.88), (0.1, 1))), 2) if len(precisions) else 0.1
+        if any("product" in trial.judged for trial in self._trials):
+            return {"backbone": _BACKBONE_SHARE, "product": _PRODUCT_SHARE, "category": _CATEGORY_SHARE * trust}
+        return {"backbone": 1 - 0.75 * trust, "product": _PRODUCT_SHARE, "category": 0.75 * trust}
 
 
-def _shares(trials: Sequence[_Trial], category_precisions: np.ndarray) -> dict[str, float]:
-    """A category that photos do not show, such as "Sale", must not drag a product away from its own photo."""
-    trust = float(np.interp(category_precisions.mean(), (0.6, 0.88), (0.1, 1))) if len(category_precisions) else 0.1
-    if any("product" in trial.judged for trial in trials):
-        return {"backbone": _BACKBONE_SHARE, "product": _PRODUCT_SHARE, "category": _CATEGORY_SHARE * trust}
-    return {"backbone": 1 - 0.75 * trust, "product": _PRODUCT_SHARE, "category": 0.75 * trust}
+def _after(before: int, on_step: Callable[[int], None]) -> Callable[[int], None]:
+    return lambda done: on_step(before + done)
+
+
+def _mean_looks(examples: Sequence[Example]) -> np.ndarray:
+    return np.stack([unit(example.features.looks).mean(0) for example in examples])
 
 
 def _best(options: Mapping[float, np.ndarray]) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster import hierarchy
 
 from packlens.encoder.arrays import unit
 from packlens.trainer.examples import Example
@@ -13,6 +14,7 @@ from packlens.trainer.examples import Example
 FOLDS = 3
 _NEAR_DUPLICATE = 0.9  # Centred cosine. Frames of one burst lie above it; two visits to a shop, below.
 _HELD_VIEWS = 3
+_ONE_FOLD_FROM = 6000  # Looks. From here a single fold has queries enough.
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,8 @@ def near_duplicate_groups(examples: Sequence[Example]) -> np.ndarray:
 def fold_numbers(examples: Sequence[Example], folds: int = FOLDS) -> np.ndarray:
     """(examples,): the fold in which each photo is held out, or -1 for never.
 
-    A product's photos are cut into runs along the direction in which they differ most, because photos of one
-    visit look alike and a random cut would put some on each side. A product with one photo is held out whole,
-    within its category.
+    A product's photos are clustered, because photos of one visit look alike and a random cut would put some on
+    each side. A product with one photo is held out whole, within its category.
     """
     groups = near_duplicate_groups(examples)
     groups_of_product = defaultdict(set)
@@ -54,11 +55,10 @@ def fold_numbers(examples: Sequence[Example], folds: int = FOLDS) -> np.ndarray:
     for turn, ((level, _), members) in enumerate(sorted(strata.items())):
         if len(members) < 2:
             continue
-        order = np.array(list(members))
+        parts = np.arange(len(members)) * folds // len(members)
         if level == "product":
-            spread = np.stack(list(members.values()))
-            order = order[np.argsort(np.linalg.svd(spread - spread.mean(0), full_matrices=False)[0][:, 0])]
-        fold_of_group[order] = (np.arange(len(order)) * folds // len(order) + turn) % folds
+            parts = hierarchy.fcluster(hierarchy.ward(np.stack(list(members.values()))), folds, "maxclust")
+        fold_of_group[list(members)] = (parts + turn) % folds
     return fold_of_group[groups]
 
 
@@ -78,4 +78,4 @@ def validation_folds(examples: Sequence[Example]) -> list[Fold]:
             views += [example.with_features(visual=view, views=own[:0], words=()) for view in own[spare]]
         if catalog and (queries or views):
             folds.append(Fold(catalog, queries, views))
-    return folds
+    return folds[:1] if sum(len(example.features.looks) for example in examples) >= _ONE_FOLD_FROM else folds

@@ -1,52 +1,79 @@
-"""A whole training run: validate, fit on everything, export."""
+"""A whole training run: pick settings, validate, and fit on everything."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from packlens.encoder.word_vectors import WordVectors
+from packlens.errors import InvalidError
 from packlens.records import Progress
+from packlens.trainer.checkpoint import Checkpoint
 from packlens.trainer.examples import Example
-from packlens.trainer.export import export
-from packlens.trainer.fitting import Fitted, Start, fit_network
+from packlens.trainer.fitting import Fitted, Start, begin
+from packlens.trainer.loop import fit
 from packlens.trainer.recipe import Recipe
-from packlens.trainer.selection import Settings, Validation, choose_settings
+from packlens.trainer.selection import Selection, Settings, Validation
 from packlens.trainer.split import validation_folds
-from packlens.trainer.vectors import make_word_vectors
-
-_ONE_FOLD_FROM = 6000  # Looks. From here a single fold has queries enough.
+from packlens.trainer.tuning import Tuning
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    recipe: Recipe
     fitted: Fitted
-    settings: Settings
+    losses: list[float]
+    settings: Settings | None
     validation: Validation
-
-    def files(self) -> dict[str, bytes]:
-        """None at all, which is the untrained model, where training made validation worse."""
-        return {} if self.validation.worse else export(self.fitted)
 
     def record(self) -> dict[str, Any]:
         return {
-            "settings": dataclasses.asdict(self.settings),
+            "recipe": self.recipe.to_json(),
+            "settings": dataclasses.asdict(self.settings) if self.settings else {},
             "validation": dataclasses.asdict(self.validation),
-            "losses": [round(loss, 4) for loss in self.fitted.losses],
+            "losses": [round(loss, 4) for loss in self.losses],
         }
 
 
-def train(examples: Sequence[Example], recipe: Recipe, progress: Progress) -> Run:
-    folds = validation_folds(examples)
-    if sum(len(example.features.looks) for example in examples) >= _ONE_FOLD_FROM:
-        folds = folds[:1]
-    steps, total = itertools.count(1), recipe.steps * (len(folds) + 1)
+def train(
+    examples: Sequence[Example],
+    vectors: WordVectors,
+    recipe: Recipe,
+    progress: Progress,
+    tuning: Tuning | None = None,
+    checkpoint: Checkpoint | None = None,
+) -> Run:
+    """A run that fine-tunes picks its settings on the frozen features, and has no validation figures."""
+    settings, validation = None, Validation({}, {})
+    if recipe.closed_form:
+        folds = validation_folds(examples)
+        selection = Selection(folds, vectors, recipe)
+        settings = selection.settings
+        if not tuning:
+            validation = selection.validate(lambda done: progress("Validating", done, len(folds) * recipe.steps))
+    fitted, losses = fit_all(Start(examples), vectors, recipe, settings, progress, tuning, checkpoint)
+    return Run(recipe, fitted, losses, settings, validation)
 
-    def on_step() -> None:
-        progress("Training", next(steps), total)
 
-    vectors = make_word_vectors(examples, recipe)
-    settings, validation = choose_settings(folds, vectors, recipe, on_step)
-    fitted = fit_network(Start(examples), vectors, settings.shrinkage, recipe, on_step)
-    settings.apply(fitted.network)
-    return Run(fitted, settings, validation)
+def fit_all(
+    start: Start,
+    vectors: WordVectors,
+    recipe: Recipe,
+    settings: Settings | None,
+    progress: Progress,
+    tuning: Tuning | None = None,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[Fitted, list[float]]:
+    """The trained network, and the loss at every step."""
+    if not start.classes and (tuning or not recipe.closed_form):
+        raise InvalidError("This recipe needs labels to learn: two products or categories, one with several photos.")
+    fitted, inputs = begin(
+        start, vectors, recipe, settings.shrinkage if settings else {}, tuning.width if tuning else 0
+    )
+    if settings:
+        settings.apply(fitted.network)
+
+    def on_step(done: int) -> None:
+        progress("Training", done, recipe.steps)
+
+    return fitted, fit(fitted.network, inputs, start.classes, recipe, on_step, tuning, checkpoint)

@@ -1,4 +1,4 @@
-"""Makes a model's word vectors: fastText on the catalog's own text."""
+"""Makes a model's word vectors: fastText on the catalog's own text, or a table from the user's file."""
 
 import tempfile
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from packlens.encoder.terms import terms
 from packlens.encoder.word_vectors import CENTRE, FASTTEXT, WordVectors
 from packlens.trainer.examples import Example
-from packlens.trainer.recipe import Recipe
+from packlens.trainer.vector_files import read_vectors
 
 # Short subwords survive misreadings. Longer training pulls the words of one label together, and they then
 # tell siblings apart worse. One thread makes it repeatable.
@@ -26,8 +26,10 @@ _FASTTEXT = {
 }
 
 
-def make_word_vectors(examples: Sequence[Example], recipe: Recipe) -> WordVectors:
+def make_word_vectors(examples: Sequence[Example], file: Path | None) -> WordVectors:
     texts = (" ".join([example.text, *(word.text for word in example.features.words)]) for example in examples)
+    if file:
+        return read_vectors(Path(file), {term for text in texts for term in terms(text)})
     # fastText counts line ends as a word, so two spare ones keep its vocabulary from being empty.
     lines = "".join(" ".join(terms(text)) + "\n" for text in texts) + "\n\n"
     with tempfile.TemporaryDirectory() as folder:

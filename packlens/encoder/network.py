@@ -9,6 +9,7 @@ from torch.nn import functional
 
 _PAPER_WIDTH = 512
 _MAX_WIDTH = 128  # Of a level under cosine heads. It has one dimension per class up to this.
+_SCALE, _TEXT_SCALE = 16, 8  # From cosines to logits, chosen on validation photos.
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,15 @@ class Architecture:
 
 @dataclass(frozen=True)
 class Logits:
-    """(batch, K) for the fused and the visual head; (batch, K + 1) for the text head, whose last is "no text"."""
+    """(batch, K) for the fused and the visual head; (batch, K + 1) for the text head, whose last is "no text".
+
+    `scale` is what the fused and the visual head's cosines were multiplied by.
+    """
 
     fused: Tensor
     visual: Tensor
     text: Tensor
+    scale: float = 1
 
 
 class WordAttention(nn.Module):
@@ -41,13 +46,13 @@ class WordAttention(nn.Module):
     def forward(self, visual: Tensor, words: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:
         """The attended text f_a (batch, E) and the weights (batch, N). Padding has confidence 0."""
         present = confidence > 0
-        scores = (words * (visual @ self.bilinear + self.bias)[:, None]).sum(-1)  # f_vᵀ · U · f_Ti
-        if self.pooling == "average":
-            scores = torch.zeros_like(scores)
+        scores = torch.zeros_like(confidence)
+        if self.pooling != "average":
+            scores = ((visual @ self.bilinear + self.bias)[:, None] @ words.transpose(1, 2))[:, 0]  # f_vᵀ · U · f_Ti
         if self.pooling == "confidence":
             scores = scores + confidence.clamp_min(1e-6).log()
         weights = scores.masked_fill(~present, -1e4).softmax(-1) * present
-        return (weights[..., None] * words).sum(1), weights
+        return (weights[:, None] @ words)[:, 0], weights
 
 
 class Level(nn.Module):
@@ -91,8 +96,8 @@ class Level(nn.Module):
         centres = functional.normalize(self.centres).T
         # Under concatenation each half of f_c meets the same class vector.
         fused = fused.unflatten(1, (-1, len(centres))).sum(1)
-        text = torch.cat([read @ centres, self.no_text(attended)], 1)
-        return Logits(functional.normalize(fused) @ centres, seen @ centres, text)
+        text = _TEXT_SCALE * torch.cat([read @ centres, self.no_text(attended)], 1)
+        return Logits(_SCALE * functional.normalize(fused) @ centres, _SCALE * seen @ centres, text, _SCALE)
 
     def _branches(self, visual: Tensor, attended: Tensor) -> tuple[Tensor, Tensor]:
         seen, read = self.visual_norm(self.visual(visual)), self.text(self.text_norm(attended))
@@ -139,14 +144,14 @@ class FusionNetwork(nn.Module):
 
     def forward(self, visual: Tensor, words: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:
         """The descriptor and each word's attention weight."""
-        visual, attended, weights = self._inputs(visual, words, confidence)
+        visual, attended, weights = self.branch_inputs(visual, words, confidence)
         parts = {"backbone": visual @ self.whitening} if "backbone" in self.shares else {}
         parts |= {name: level(visual, attended) for name, level in self.levels.items()}
         scaled = [self.shares[name] ** 0.5 * functional.normalize(part) for name, part in parts.items()]
         return functional.normalize(torch.cat(scaled, 1)), weights
 
     def logits(self, visual: Tensor, words: Tensor, confidence: Tensor) -> dict[str, Logits]:
-        visual, attended, _ = self._inputs(visual, words, confidence)
+        visual, attended, _ = self.branch_inputs(visual, words, confidence)
         return {name: self.level(name).logits(visual, attended) for name in self.levels}
 
     def level(self, name: str) -> Level:
@@ -154,8 +159,10 @@ class FusionNetwork(nn.Module):
         assert isinstance(level, Level)
         return level
 
-    def _inputs(self, visual: Tensor, words: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        if self.architecture.heads == "cosine":
-            visual = functional.normalize(visual) - self.mean
+    def branch_inputs(self, visual: Tensor, words: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """f_v, f_a and the attention weights. Cosine heads take f_v centred, and f_a at unit length."""
+        if self.architecture.heads == "softmax":
+            return visual, *self.attention(visual, words, confidence)
+        visual = functional.normalize(visual) - self.mean
         attended, weights = self.attention(visual, words, confidence)
-        return visual, attended, weights
+        return visual, functional.normalize(attended, eps=1e-6), weights

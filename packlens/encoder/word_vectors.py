@@ -18,7 +18,10 @@ FASTTEXT, CENTRE, TABLE, VOCABULARY = "fasttext.bin", "word-centre", "word-table
 
 @dataclass(frozen=True)
 class WordRule:
-    """Terms shorter than `min_letters` are left out, and a photo keeps its `limit` most confident."""
+    """Terms shorter than `min_letters` are left out, and a photo keeps its `limit` most confident.
+
+    In a recipe, a `limit` of 0 is the paper's N_max: the most terms in any training photo.
+    """
 
     min_letters: int = 1
     limit: int = 24
@@ -64,4 +67,4 @@ class WordVectors:
             for term in terms(word.text)
             if len(term) >= rule.min_letters and (self._fasttext or term in self._rows)
         ]
-        return sorted(found, key=lambda token: -token.confidence)[: rule.limit]
+        return sorted(found, key=lambda token: -token.confidence)[: rule.limit or None]
