@@ -2,11 +2,13 @@
 
 import contextlib
 import dataclasses
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
+from PIL import Image
 
 from packlens import photos
 from packlens.errors import InvalidError, NotFoundError, PhotoError
@@ -14,12 +16,10 @@ from packlens.indexer import gallery, models, products
 from packlens.indexer.describing import record_changes
 from packlens.indexer.encoders import Encoders
 from packlens.indexer.gallery import StoredLink
+from packlens.indexer.jobs import Job, extract_batch
+from packlens.indexer.products import BY_HAND
 from packlens.indexer.store import Store
-from packlens.indexer.workers import Job, extract_batch
 from packlens.records import Product
-
-BY_HAND = "added by hand"
-"""The source of photos that no import brought, and so none prunes."""
 
 
 class Editor:
@@ -34,7 +34,7 @@ class Editor:
             if products.by_ids(connection, [product.id]):
                 raise InvalidError(f"The catalog already has a product with the id {product.id!r}.")
             key = products.save(connection, product, BY_HAND, None)
-            gallery.set_links(connection, key, [self._save_photo(connection, image) for image in images])
+            gallery.set_links(connection, key, self._save_photos(connection, images))
             record_changes(connection, self._encoders, [key])
 
     def edit(
@@ -49,7 +49,7 @@ class Editor:
         with self._changing(product_id) as (connection, stored, links):
             if missing := set(removed) - {link.hash for link in links}:
                 raise NotFoundError(f"The product {product_id!r} has no photo {', '.join(sorted(missing))}.")
-            new = [self._save_photo(connection, image) for image in added]
+            new = self._save_photos(connection, added)
             kept = list(dict.fromkeys([link for link in links if link.hash not in removed] + new))
             if not kept:
                 raise InvalidError("A product needs at least one photo. Add another first, or remove the product.")
@@ -71,6 +71,11 @@ class Editor:
             record_changes(connection, self._encoders, [stored.key])
             gallery.sweep(connection, [link.hash for link in links])
 
+    def _save_photos(self, connection: sa.Connection, images: Sequence[photos.PhotoSource]) -> list[StoredLink]:
+        if isinstance(images, str | bytes | os.PathLike | Image.Image):
+            raise InvalidError("Give the photos as a list, even if there is only one.")
+        return list(dict.fromkeys(self._save_photo(connection, image) for image in images))
+
     def _save_photo(self, connection: sa.Connection, image: photos.PhotoSource) -> StoredLink:
         with photos.named_in_errors(image):
             data = photos.load(image)
@@ -89,6 +94,7 @@ def _checked(product: Product) -> Product:
     try:
         product = dataclasses.replace(product, price=None if product.price is None else Decimal(str(product.price)))
         products.validate(product)
+        product = dataclasses.replace(product, attributes={k: v for k, v in product.attributes.items() if v})
     except ArithmeticError as error:
         raise InvalidError(f"The price {product.price!r} is not a number.") from error
     except InvalidError as error:

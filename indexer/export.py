@@ -15,23 +15,30 @@ from packlens.indexer.sources.table import FIELDS
 from packlens.records import Product
 
 
-def write_table(path: Path, products: Iterable[tuple[Product, Sequence[str]]]) -> int:
+def write_table(
+    path: Path, products: Iterable[tuple[Product, Sequence[str]]], attributes: Sequence[str] | None = None
+) -> int:
     """Write products and their photos' locations as a table that imports again. Returns the products written.
 
-    There is a row per photo, and one with no image for a product that has none.
+    There is a row per photo, and one with no image for a product that has none. Only a product's first row has
+    its text, so that one cell is all there is to edit. Given the `attributes`' names, it holds no list of products.
     """
-    listed = list(products)
-    names = list(dict.fromkeys(name for product, _ in listed for name in product.attributes))
+    if attributes is None:
+        products = list(products)
+        attributes = list(dict.fromkeys(name for product, _ in products for name in product.attributes))
+    written = 0
 
     def rows() -> Iterator[list[object]]:
-        for product, locations in listed:
-            fields = [_amount(product.price) if name == "price" else getattr(product, name) for name in FIELDS[:-1]]
-            attributes = [product.attributes.get(name, "") for name in names]
-            for location in locations or [""]:
-                yield [*fields, location, *attributes]
+        nonlocal written
+        for product, locations in products:
+            written += 1
+            for number, location in enumerate(locations or [""]):
+                said = Product(product.id) if number else product
+                fields = [_amount(said.price) if name == "price" else getattr(said, name) for name in FIELDS[:-1]]
+                yield [*fields, location, *(said.attributes.get(name, "") for name in attributes)]
 
-    write_rows(path, [*FIELDS, *map(attribute_header, names)], rows())
-    return len(listed)
+    write_rows(path, [*FIELDS, *map(attribute_header, attributes)], rows())
+    return written
 
 
 def write_rows(target: Path | TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:

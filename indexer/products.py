@@ -2,7 +2,7 @@
 
 import dataclasses
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -16,6 +16,10 @@ from packlens.indexer.store import batches
 from packlens.records import Product
 
 MAX_KEY_LENGTH = 600  # Of an id, a category or a filterable attribute: PostgreSQL indexes 2,700 bytes.
+MAX_PRICE = 10**15
+BY_HAND = "added by hand"
+"""The source of photos that no import brought, and so none prunes."""
+
 _FIELDS = [field.name for field in dataclasses.fields(Product)]
 _BY_KEYS = products.select().where(products.c.key.in_(sa.bindparam("keys", expanding=True)))
 _LAST_CHANGE = sa.select(changes.c.key, changes.c.token).order_by(changes.c.key.desc()).limit(1)
@@ -48,20 +52,33 @@ def storable(text: str) -> bool:
     return "\0" not in text and text.encode(errors="replace").decode() == text
 
 
+def escaped(text: str) -> str:
+    """A text made storable and printable as UTF-8."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
+def source_name(given: str) -> str:
+    if given == BY_HAND or len(given) > MAX_KEY_LENGTH:
+        raise InvalidError(f"Name the source with --source, in up to {MAX_KEY_LENGTH} characters and not '{BY_HAND}'.")
+    return escaped(given)
+
+
 def validate(product: Product) -> None:
+    if not isinstance(product.attributes, Mapping):
+        raise InvalidError("the attributes must map names to values")
+    texts = [(name, getattr(product, name)) for name in _FIELDS if name not in ("price", "attributes")]
+    texts += [(f"attribute {pair[0]!r}", text) for pair in product.attributes.items() for text in pair]
+    for name, text in texts:
+        if not isinstance(text, str):
+            raise InvalidError(f"the {name} must be text, not {text!r}")
+        if not storable(text):
+            raise InvalidError(f"the {name} holds a NUL or a byte that is not UTF-8")
+        if name in ("id", "category") and len(text) > MAX_KEY_LENGTH:
+            raise InvalidError(f"the {name} is longer than {MAX_KEY_LENGTH} characters")
     if not product.id.strip():
         raise InvalidError("a product needs an id")
-    for name in ("id", "category"):
-        if len(getattr(product, name)) > MAX_KEY_LENGTH:
-            raise InvalidError(f"the {name} is longer than {MAX_KEY_LENGTH} characters")
-    if product.price is not None and not (Decimal(product.price).is_finite() and product.price >= 0):
-        raise InvalidError(f"the price {product.price} is not a number of zero or more")
-    values = [getattr(product, name) for name in _FIELDS] + [
-        *product.attributes,
-        *product.attributes.values(),
-    ]
-    if not all(storable(value) for value in values if isinstance(value, str)):
-        raise InvalidError("the text holds a NUL or a byte that is not UTF-8")
+    if product.price is not None and not (Decimal(product.price).is_finite() and 0 <= product.price < MAX_PRICE):
+        raise InvalidError(f"the price {product.price} is not a number from zero to below {MAX_PRICE:,}")
 
 
 def from_row(row: sa.Row[Any]) -> StoredProduct:

@@ -11,9 +11,10 @@ from packlens.errors import CatalogError, InvalidError
 from packlens.indexer import gallery, models, products, schema
 from packlens.indexer.describing import describe
 from packlens.indexer.encoders import Encoders
+from packlens.indexer.jobs import Extracted, Job
 from packlens.indexer.models import Model
 from packlens.indexer.store import Store, batches
-from packlens.indexer.workers import Extracted, Job, extract_all
+from packlens.indexer.workers import extract_all
 from packlens.records import Progress
 
 if TYPE_CHECKING:

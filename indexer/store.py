@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import itertools
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,8 +16,8 @@ from filelock import FileLock, Timeout
 
 from packlens import migrations
 from packlens.encoder.cache import cache_folder
-from packlens.errors import BusyError, CatalogError, import_extra
-from packlens.indexer import schema
+from packlens.errors import BusyError, CatalogError
+from packlens.indexer import engines, schema
 
 Location = str | os.PathLike[str]
 T = TypeVar("T")
@@ -24,6 +25,7 @@ T = TypeVar("T")
 DATABASE = "catalog.sqlite"
 WRITER_WAIT = 10.0  # Seconds. Single edits queue; a second long job is refused.
 _ADVISORY_LOCK = 0x7061636B
+_DRAFTS = ".index.*." + "[0-9a-f]" * 8  # What a process leaves that is killed while it writes the index file.
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -39,23 +41,17 @@ class Store:
     def __init__(self, location: Location) -> None:
         self._ready = False
         self._opening = threading.Lock()
-        if str(location).startswith(("postgresql://", "postgres://")):
-            import_extra("psycopg", "postgres")
-            url = sa.make_url(str(location))
-            self.name = url.render_as_string(hide_password=True)
+        if url := engines.postgres_url(str(location)):
+            self.name = engines.shown(url)
             self.file: Path | None = None
             self.folder = cache_folder() / f"catalog-{hashlib.sha256(self.name.encode()).hexdigest()[:16]}"
-            url = url.set(drivername="postgresql+psycopg")
-            self._engine = sa.create_engine(url, max_overflow=-1, pool_pre_ping=True)
+            self._engine = engines.postgres_engine(url)
         else:
             self.name, self.folder = str(location), Path(location).absolute()
-            if self.folder.is_file():
+            if os.path.isfile(self.folder):  # noqa: PTH113 (Path.is_file can raise)
                 raise CatalogError(f"{self.name} is a file. A catalog is a folder.")
             self.file = self.folder / DATABASE
-            url = sa.URL.create("sqlite", database=str(self.file))
-            self._engine = sa.create_engine(url, max_overflow=-1, connect_args={"timeout": 60})
-            sa.event.listen(self._engine, "connect", _configure_sqlite)
-            sa.event.listen(self._engine, "begin", _begin_sqlite)
+            self._engine = engines.sqlite_engine(self.file)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -73,7 +69,7 @@ class Store:
 
     def is_blank(self) -> bool:
         """Whether nothing was ever indexed here."""
-        if not self.exists():
+        if not self.stored_format():
             return True
         with self.transaction() as connection:
             return connection.scalar(sa.select(schema.models.c.key).limit(1)) is None
@@ -82,10 +78,17 @@ class Store:
         return CatalogError(f"The catalog at {self.name} is empty. Fill it with: packlens index SOURCE")
 
     def stored_format(self) -> str | None:
-        if self.file and not self.file.exists():
+        """None where no catalog is stored. Raises for a format that this release does not know."""
+        if self.file and not os.path.exists(self.file):  # noqa: PTH110 (Path.exists can raise)
             return None
         with self.transaction() as connection:
-            return migrations.stored_format(connection)
+            found = migrations.stored_format(connection)
+        if found is None or found in migrations.FORMATS:
+            return found
+        self.close()
+        if not found.isdigit():
+            raise CatalogError(f"{self.name} holds another application's tables. Give packlens an empty database.")
+        raise CatalogError(f"The catalog at {self.name} has format {found}, from a newer release. Upgrade packlens.")
 
     def read(self) -> contextlib.AbstractContextManager[sa.Connection]:
         """One consistent view of the catalog, whatever writers do meanwhile."""
@@ -113,7 +116,20 @@ class Store:
         """The right to change the catalog. It ends with its process, however that ends."""
         self.exists()
         with self._lock():
+            self.stored_format()  # A newer release may have upgraded the catalog since this process opened it.
+            for draft in self.folder.glob(_DRAFTS):
+                with contextlib.suppress(OSError):
+                    draft.unlink()
             yield
+
+    def set_aside(self) -> None:
+        """Rename a damaged SQLite file, so that a new one can take its place."""
+        self.close()
+        with self._lock():
+            prefix = f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-"
+            # The log first: beside a new file it would be taken for that file's own.
+            for file in sorted(self.folder.glob(f"{DATABASE}*"), reverse=True):
+                file.rename(file.with_name(prefix + file.name))
 
     def migrate(self, to_format: str) -> None:
         """Create the tables, or bring them up to `to_format`, in one transaction."""
@@ -147,10 +163,6 @@ class Store:
                 finish(sink)
 
     def _upgrade(self, found: str) -> None:
-        if found not in migrations.FORMATS:
-            raise CatalogError(
-                f"The catalog at {self.name} has format {found}, from a newer release. Upgrade packlens."
-            )
         with self._lock():
             if self.stored_format() == found:
                 with contextlib.closing(Store(self.folder / f"backup-format-{found}")) as backup:
@@ -168,11 +180,10 @@ class Store:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            if failure := engines.failure(self.name, getattr(error, "orig", error)):
+                raise failure from error
             raise
-        except sa.exc.DatabaseError as error:
-            cause = str(error.orig).partition("\n")[0]
-            raise CatalogError(f"The catalog at {self.name} cannot be used: {cause}.") from error
 
     @contextlib.contextmanager
     def _lock(self) -> Iterator[None]:
@@ -196,14 +207,3 @@ class Store:
                     time.sleep(0.1)
                 held.callback(connection.execute, sa.select(sa.func.pg_advisory_unlock(_ADVISORY_LOCK)))
             yield
-
-
-def _configure_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None  # Transactions begin in _begin_sqlite, so that DDL is inside them too.
-    connection.execute("PRAGMA foreign_keys = ON")
-    connection.execute("PRAGMA journal_size_limit = 67108864")
-
-
-def _begin_sqlite(connection: sa.Connection) -> None:
-    writes = connection.get_execution_options().get("packlens_write")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

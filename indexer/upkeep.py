@@ -1,39 +1,33 @@
-"""Export, backup, restore and check."""
+"""Export, backup and restore."""
 
 import contextlib
 import secrets
 import shutil
-import time
+import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from packlens import migrations
 from packlens.errors import CatalogError, ConfirmationError, InvalidError
-from packlens.indexer import gallery, models, products, schema
-from packlens.indexer.describing import record_changes
-from packlens.indexer.encoders import Encoders
+from packlens.indexer import gallery, products, schema
+from packlens.indexer.checking import CheckReport, check, verify
+from packlens.indexer.engines import DamageError
 from packlens.indexer.export import write_table
-from packlens.indexer.lookup import Lookup
-from packlens.indexer.rebuilding import extract_for
-from packlens.indexer.store import DATABASE, Location, Store, batches
-from packlens.records import Product, Progress
+from packlens.indexer.store import Location, Store, batches
+from packlens.records import Product
 
-
-@dataclass(frozen=True)
-class CheckReport:
-    """What was wrong and has been mended, a sentence each."""
-
-    repairs: tuple[str, ...]
+__all__ = ["CheckReport", "backup", "check", "export", "restore"]
 
 
 def export(store: Store, table: Path) -> int:
     """Write the table, and the catalog's copies of the photos into a folder beside it."""
+    if table.suffix.lower() in (".xlsx", ".xls", ".ods") or not table.name:
+        raise InvalidError(f"{table}: an export is a CSV, which spreadsheets open. Give a name that ends in .csv.")
     folder = table.with_name(f"{table.stem}-photos")
 
     def listed(connection: sa.Connection) -> Iterator[tuple[Product, list[str]]]:
-        folder.mkdir(parents=True, exist_ok=True)
         for keys in batches(connection.scalars(sa.select(schema.products.c.key).order_by("key")).all()):
             stored, photos = products.by_keys(connection, keys), gallery.photos_of(connection, keys)
             for key in keys:
@@ -42,8 +36,11 @@ def export(store: Store, table: Path) -> int:
                 yield stored[key].product, [f"{folder.name}/{photo.hash}.jpg" for photo in photos[key]]
 
     with store.read() as connection:
+        attributes = connection.scalars(sa.select(schema.products.c.attributes).execution_options(yield_per=5000))
+        names = list(dict.fromkeys(name for each in attributes for name in each))
         try:
-            return write_table(table, listed(connection))
+            folder.mkdir(parents=True, exist_ok=True)
+            return write_table(table, listed(connection), names)
         except OSError as error:
             raise InvalidError(f"{folder} cannot be written: {error.strerror}.") from error
 
@@ -64,44 +61,27 @@ def backup(store: Store, destination: Location) -> None:
 
 def restore(store: Store, origin: Location, *, confirmed: bool) -> None:
     """Replace the catalog by a backup, in one transaction, so that a running server never sees half of each."""
-    with contextlib.closing(Store(origin)) as source:
-        with source.read() as connection:
-            _check_pages(source, connection)
-            if models.find(connection) is None:
-                raise CatalogError(f"{source.name} is empty, or is a backup that did not finish.")
-        if source.folder == store.folder:
+    with contextlib.ExitStack() as stack:
+        source = stack.enter_context(contextlib.closing(Store(origin)))
+        if source.folder.resolve() == store.folder.resolve():
             raise InvalidError("A catalog cannot be restored from itself.")
+        if source.is_blank():
+            raise CatalogError(f"{source.name} holds no catalog, or is a backup that did not finish.")
+        question = ConfirmationError(f"This would replace all of {store.name} by {source.name}.")
+        if source.stored_format() != migrations.FORMATS[-1]:
+            # A copy is upgraded, so that the release which made the backup can still open it.
+            staged = stack.enter_context(contextlib.closing(Store(stack.enter_context(tempfile.TemporaryDirectory()))))
+            source.copy_to(staged)
+            source = staged
+        with source.read() as connection:
+            verify(source, connection)
         damaged = _is_damaged(store)
         if not confirmed and (damaged or not store.is_blank()):
-            raise ConfirmationError(f"This would replace all of {store.name} by {source.name}.")
+            raise question
         if damaged:
-            store.close()
-            for file in store.folder.glob(f"{DATABASE}*"):
-                file.rename(file.with_name(f"damaged-{int(time.time())}-{file.name}"))
+            store.set_aside()
         with store.writer():
             source.copy_to(store, _renew_model_tokens)
-
-
-def check(store: Store, encoders: Encoders, progress: Progress) -> CheckReport:
-    """Verify the database, then make again whatever is missing or wrong in what derives from it."""
-    repairs = []
-    with store.read() as connection:
-        _check_pages(store, connection)
-        model = models.require(connection, "live")
-    if extracted := extract_for(store, encoders, model, progress):
-        repairs.append(f"Extracted the features of {extracted:,} photos again.")
-    described = sa.exists().where(
-        schema.descriptors.c.photo == schema.photos.c.key, schema.descriptors.c.model == model.key
-    )
-    with store.write() as connection:
-        if lacking := connection.scalars(sa.select(schema.photos.c.product).where(~described).distinct()).all():
-            record_changes(connection, encoders, lacking)
-            repairs.append(f"Described {len(lacking):,} products again.")
-        gallery.sweep(connection)
-    with store.read() as connection:
-        if not Lookup(store.folder, model).mend_file(connection):
-            repairs.append("Rebuilt the index file, which was missing, damaged or out of step.")
-    return CheckReport(tuple(repairs))
 
 
 def _renew_model_tokens(connection: sa.Connection) -> None:
@@ -110,17 +90,12 @@ def _renew_model_tokens(connection: sa.Connection) -> None:
         connection.execute(schema.models.update().where(schema.models.c.key == key).values(token=secrets.token_hex(8)))
 
 
-def _check_pages(store: Store, connection: sa.Connection) -> None:
-    if store.file and (verdict := connection.scalar(sa.text("PRAGMA integrity_check(1)"))) != "ok":
-        raise CatalogError(f"The database of {store.name} is damaged ({verdict}). Restore a backup.")
-
-
 def _is_damaged(store: Store) -> bool:
-    if not (store.file and store.file.exists()):
-        return False
+    """Only a SQLite file's own damage: a catalog that is busy, too new or on a full disk must stay in place."""
     try:
-        with store.transaction() as connection:
-            _check_pages(store, connection)
-    except CatalogError:
+        if store.file and store.stored_format():
+            with store.read() as connection:
+                verify(store, connection)
+    except DamageError:
         return True
     return False

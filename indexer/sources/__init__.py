@@ -7,6 +7,7 @@ from pathlib import Path
 
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits, own
+from packlens.indexer.sources.coverage import PartialListing
 from packlens.indexer.sources.folders import Folders, read_folder, read_folder_queries
 from packlens.indexer.sources.offers import assemble
 from packlens.indexer.sources.recognise import open_table
@@ -33,7 +34,10 @@ def read_source(
             return read_folder(path.resolve(), folders, confine)
         with path.open("rb") as file:
             format, table = open_table(path, file, columns or {})
-            return assemble(path, format.kind, format.offers(table), confine)
+            listing = assemble(path, format.kind, format.offers(table), confine)
+    if format.names is own.NAMES:
+        return PartialListing(listing.kind, listing.entries, listing.problems, own.coverage(table))
+    return listing
 
 
 def read_queries(

@@ -9,6 +9,7 @@ from typing import Literal
 
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits
+from packlens.indexer.sources.coverage import Coverage, PartialListing
 from packlens.indexer.sources.locations import OUTSIDE, is_inside
 from packlens.records import Entry, LabelledPhoto, Listing, PhotoLink, Problem, Product
 
@@ -42,7 +43,7 @@ def read_folder(root: Path, folders: Folders | None, confine: Path | None) -> Li
     if not entries:
         raise _no_photos(root, problems)
     kind = "flat folder" if layouts == {"photo"} else "folder of " + " and ".join(sorted(layouts))
-    return Listing(kind, tuple(entries), tuple(problems))
+    return PartialListing(kind, tuple(entries), tuple(problems), Coverage(guessed=True))
 
 
 def read_folder_queries(root: Path, folders: Folders | None, confine: Path | None) -> list[LabelledPhoto]:

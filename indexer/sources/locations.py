@@ -15,6 +15,11 @@ def is_url(location: str) -> bool:
     return location[:8].lower().startswith(("http://", "https://"))
 
 
+def without_login(location: str) -> str:
+    """A URL without its user and password, for messages and ids."""
+    return re.sub(r"^(\w+://)(?:[^/?#]*|[^/?#:]*:(?!\d*/)[^@]*)@", r"\1", location)
+
+
 def split_urls(cell: str) -> list[str]:
     """The images of one cell. Only URLs are split, because a file's name may hold any separator."""
     if is_url(cell):

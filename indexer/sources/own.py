@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from packlens.errors import PhotoError, SourceError
+from packlens.indexer.sources.coverage import Coverage
 from packlens.indexer.sources.escaping import restore
-from packlens.indexer.sources.locations import locate, split_urls
+from packlens.indexer.sources.locations import locate, split_urls, without_login
 from packlens.indexer.sources.offers import Offer, spoiled
 from packlens.indexer.sources.prices import currency_of
 from packlens.indexer.sources.table import Row, Table, key
@@ -46,11 +47,17 @@ def offers(table: Table) -> Iterator[Offer]:
     currency = _header_currency(table)
     for row in table:
         images = _images(row, image_places)
-        product_id = row.trusted("id") or ("" if row.fault or not images else images[0])
+        product_id = row.trusted("id") or ("" if row.fault or not images else without_login(images[0]))
         offer = Offer.of(row, product_id, images, row.attributes(others))
         if currency and offer.price.strip():
             offer.texts.setdefault("currency", currency)
         yield offer
+
+
+def coverage(table: Table) -> Coverage:
+    """A column that now holds a field counts too, so that an earlier import's attribute of that name goes."""
+    headers = {name.removeprefix(_ATTRIBUTE) for name in table.others().values()}
+    return Coverage(frozenset(table.places), frozenset(headers | {table.header[table.places[f]] for f in table.chosen}))
 
 
 def queries(table: Table, confine: Path | None) -> Iterator[LabelledPhoto]:

@@ -1,5 +1,6 @@
 """`index`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,13 @@ def summary(report: "IndexReport") -> list[str]:
     )
     lines = [f"Read {report.source} as {report.kind}."]
     lines += [f"One image is used by {', '.join(ids[:_SHOWN])}." for ids in report.shared_images[:_SHOWN]]
+    if (more := len(report.shared_images) - _SHOWN) > 0:
+        lines.append(f"{more:,} more images are shared; --json lists them all.")
+    lines += [
+        f"Some of these products came from {source}, so --prune does not remove them. "
+        f"If this is that source under a new name, add: --source {shlex.quote(source)}"
+        for source in report.other_sources[:_SHOWN]
+    ]
     if report.unlisted:
         lines.append(
             f"{report.unlisted:,} products are no longer in the source and were kept. "

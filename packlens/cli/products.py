@@ -6,25 +6,37 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from packlens.cli import common
+from packlens.errors import InvalidError
 from packlens.records import Product
 
 if TYPE_CHECKING:
     from packlens.catalog import Catalog
 
 
+def _price(text: str) -> dict[str, Any]:
+    """The fields that `--price` sets: the amount, and the currency where it names one."""
+    from packlens.indexer.sources.prices import parse_price
+
+    try:
+        amount, currency = parse_price(text)
+    except InvalidError as error:
+        raise ValueError(str(error)) from error
+    return {"price": amount} | ({"currency": currency} if currency else {})
+
+
 def _field_options(function: Callable[..., None]) -> Callable[..., None]:
-    function = common.pairs("--attribute", "attributes", metavar="NAME=VALUE", help="An empty value removes it.")(
-        function
-    )
-    function = click.option("--price", type=common.price, metavar="AMOUNT")(function)
+    attributes = common.pairs("--attribute", "attributes", metavar="NAME=VALUE", help="An empty value removes it.")
+    price = click.option("--price", type=_price, metavar="AMOUNT", help="As in 4.50 or '4,50 EUR'. Empty removes it.")
+    function = price(attributes(function))
     for name in ("description", "url", "barcode", "currency", "category", "brand", "title"):
         function = click.option(f"--{name}")(function)
     return click.argument("product_id", metavar="ID")(function)
 
 
-def _given(fields: dict[str, Any], attributes: dict[str, str]) -> dict[str, Any]:
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in fields.items() if value is not None}
-    return given | {"attributes": {name: value for name, value in attributes.items() if value}}
+    price = given.pop("price", {})
+    return price | given
 
 
 @common.command("add")
@@ -32,7 +44,7 @@ def _given(fields: dict[str, Any], attributes: dict[str, str]) -> dict[str, Any]
 @click.argument("photos", nargs=-1, required=True, metavar="PHOTO...")
 def add(catalog: "Catalog", as_json: bool, product_id: str, photos: tuple[str, ...], **fields: Any) -> None:
     """Add one product."""
-    catalog.add(Product(product_id, **_given(fields, fields["attributes"])), photos)
+    catalog.add(Product(product_id, **_given(fields)), photos)
     common.present(as_json, catalog.product(product_id), f"Added {product_id}.")
 
 
@@ -42,10 +54,8 @@ def add(catalog: "Catalog", as_json: bool, product_id: str, photos: tuple[str, .
 @click.option("--remove-photo", "remove_photos", multiple=True, metavar="HASH", help="As `show` lists it.")
 def edit(catalog: "Catalog", as_json: bool, product_id: str, **fields: Any) -> None:
     """Change one product's fields or photos."""
-    catalog.edit(
-        product_id,
-        **_given(fields, {**catalog.product(product_id).product.attributes, **fields["attributes"]}),
-    )
+    fields["attributes"] = {**catalog.product(product_id).product.attributes, **fields["attributes"]}
+    catalog.edit(product_id, **_given(fields))
     common.present(as_json, catalog.product(product_id), f"Changed {product_id}.")
 
 

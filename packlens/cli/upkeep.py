@@ -34,7 +34,10 @@ def export(catalog: "Catalog", as_json: bool, table: Path) -> None:
 @common.command("backup")
 @click.argument("destination")
 def backup(catalog: "Catalog", as_json: bool, destination: str) -> None:
-    """Copy the catalog, also while it is served, to a new folder or an empty PostgreSQL database."""
+    """Back up the catalog, or move it to or from PostgreSQL.
+
+    DESTINATION is a new folder or the URL of an empty PostgreSQL database. The catalog may be in use meanwhile.
+    """
     catalog.backup(destination)
     common.present(as_json, {"copied": True}, "Copied. The copy is a catalog: open it with --catalog, or restore it.")
 
