@@ -20,7 +20,7 @@ from packlens.trainer.tuning import Tuning
 # Of the closed-form start, chosen on validation photos.
 _MARGIN = 0.2
 _FEATURE_NOISE = 0.3  # Length of the noise on a stored visual feature, as a share of the feature's.
-_STARTED_RATE = 0.1  # Share of the rate for the parts that have a closed-form start.
+_STARTED_RATE = 0.3  # Share of the rate for the parts that have a closed-form start.
 _BACKBONE_RATE = 0.01  # Share of the rate for a backbone under AdamW: the usual 3e-5.
 # The paper's.
 _MOMENTUM, _WEIGHT_DECAY = 0.9, 1e-4

@@ -10,11 +10,13 @@ from torch import Tensor, nn
 from torchvision.transforms import v2
 
 from packlens.encoder.arrays import resized
+from packlens.encoder.backbone import has_cuda
 from packlens.encoder.pretrained import ImageTower
 from packlens.trainer.recipe import Recipe
 
 # The paper's smallest crop and its mirror images would hide a label or turn it round.
 _GENTLE_CROP, _PAPER_CROP = 0.5, 0.08
+_MARGIN = 255 / 224  # The paper crops 224 pixels from 255.
 
 
 class Tuning:
@@ -44,15 +46,25 @@ class Tuning:
                 module.training = False
 
     def pixels(self, numbers: Tensor) -> Tensor:
-        """(photos, side, side, 3), each a random crop of the photo at 255/224 of the side."""
-        side = self.tower.side * 255 / 224
+        """(photos, side, side, 3), each a random crop."""
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            squares = list(pool.map(lambda number: resized(self._photo(number), side, side), numbers.tolist()))
-        crops = [self._augment(torch.from_numpy(square).permute(2, 0, 1)) for square in squares]
-        return torch.stack([crop.permute(1, 2, 0) for crop in crops])
+            squares = list(pool.map(lambda number: self._square(self._photo(number), _MARGIN), numbers.tolist()))
+        return torch.stack([self._augment(square).permute(1, 2, 0) for square in squares])
+
+    @torch.no_grad()
+    def feature(self, pixels: np.ndarray, ten_crop: bool) -> np.ndarray:
+        """(width,) from the weights as they are now, without converting them for the fast runtime."""
+        square = self._square(pixels, _MARGIN if ten_crop else 1)
+        crops = v2.functional.ten_crop(square, [self.tower.side] * 2) if ten_crop else [square]
+        device = "cuda" if has_cuda() else "cpu"
+        batch = torch.stack([crop.permute(1, 2, 0) for crop in crops]).to(device)
+        return self.tower.to(device)(batch).mean(0).cpu().numpy()
 
     def weights(self) -> bytes:
         return safetensors.torch.save({name: tensor.contiguous() for name, tensor in self.tower.state_dict().items()})
+
+    def _square(self, pixels: np.ndarray, scale: float) -> Tensor:
+        return torch.tensor(resized(pixels, scale * self.tower.side, scale * self.tower.side)).permute(2, 0, 1)
 
 
 def _blocks(module: nn.Module) -> Iterator[nn.Module]:

@@ -1,15 +1,17 @@
-"""`evaluate`."""
+"""`evaluate` and `experiment`."""
 
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from packlens.cli import common
+from packlens.cli import common, training
 
 if TYPE_CHECKING:
     from packlens.catalog import Catalog
     from packlens.search.evaluation import Evaluation
+    from packlens.trainer.experiment.running import Results
 
 
 def summary(evaluation: "Evaluation") -> list[str]:
@@ -42,3 +44,41 @@ def evaluate(catalog: "Catalog", as_json: bool, queries: Path | None, report: Pa
         evaluation = catalog.evaluate(queries, report=report, progress=progress, **options)
     written = [f"The report is {report / 'index.html'}"] if report else []
     common.present(as_json, evaluation.to_json(), *summary(evaluation), *written)
+
+
+def tables(results: "Results") -> list[str]:
+    headers = ("classif. mAP", "accuracy", "retrieval mAP", "retrieval top-1")
+    lines = [f"{results.backbone}; splits: {results.splits}; seeds: {results.seeds}. * is photos with words alone."]
+    for level, rows in itertools.groupby(results.rows, lambda row: row.level):
+        lines += ["", f"{'By ' + level:<22}" + "".join(f"{header:>17}" for header in headers)]
+        for row in rows:
+            cells = (f"{figure.mean:.1f} ± {figure.spread:.1f}" for figure in row.figures.values())
+            lines.append(f"{row.variant + '*' * row.with_words:<22}" + "".join(f"{cell:>17}" for cell in cells))
+    if results.left_out:
+        lines += ["", f"{results.left_out:,} test photos are also training photos, and were left out."]
+    return lines
+
+
+@common.command("experiment")
+@click.argument("dataset", type=click.Path(path_type=Path))
+@click.option("--queries", type=click.Path(path_type=Path), help="Test on these, and train on all of DATASET.")
+@click.option("--variant", "names", multiple=True, metavar="NAME", help="Run only this one, such as visual or full.")
+@click.option("--photos", type=click.Choice(["all", "with-words"]), help="Run on only one of the two sets of photos.")
+@click.option("--seeds", default=3, type=click.IntRange(1), show_default=True, help="Runs of each variant.")
+@training.recipe_options
+@training.reader_option
+@common.columns_option
+@common.folders_option
+def experiment(catalog: "Catalog", as_json: bool, dataset: Path, photos: str | None, **options: Any) -> None:
+    """Run the paper's baselines and ablations on a labelled data set. No catalog is read or changed."""
+    from packlens.trainer.experiment.datasets import read_dataset
+
+    labelled = read_dataset(dataset, *(options.pop(name) for name in ("queries", "columns", "folders")))
+    from packlens.trainer.experiment.running import run_experiment
+    from packlens.trainer.recipe import preset
+
+    plan = {name: options.pop(name) for name in ("names", "seeds", "reader")}
+    subsets = (photos == "with-words",) if photos else (False, True)
+    with common.progress_bar() as progress:
+        results = run_experiment(labelled, preset(**options), subsets=subsets, progress=progress, **plan)
+    common.present(as_json, results, *tables(results))
