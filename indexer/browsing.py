@@ -78,7 +78,7 @@ def status(connection: sa.Connection) -> Status:
                 model.created, how.backbone, how.reader, bool(model.files), bool(how.tuned), record
             )
     source = schema.products.c.source
-    sources = dict(connection.execute(sa.select(source, sa.func.count()).group_by(source)).tuples().all())
+    sources = dict(connection.execute(sa.select(source, sa.func.count()).group_by(source)).all())
     photos = connection.execute(sa.select(sa.func.count()).select_from(schema.photos)).scalar_one()
     trained = "live" in found and found["live"].trained
     return Status(sum(sources.values()), photos, len(categories(connection)), trained, found, sources)

@@ -14,7 +14,7 @@ from packlens.indexer.store import batches
 from packlens.records import Listing, Problem
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RowReport:
     row: int | None
     product: str
