@@ -82,7 +82,7 @@ class NewJob(Schema):
 
 def task_of(order: dict[str, Any]) -> tuple[Task, IO[bytes] | None]:
     """A loaded `NewJob` as its task and its upload."""
-    given = order | {"columns": mapping(order["columns"])}
+    given: dict[str, Any] = order | {"columns": mapping(order["columns"])}
     upload = given.pop("file", None)
     if given["kind"] != "import" and (given.get("preview") or given.get("prune")):
         raise InvalidError("Only an import can preview or prune.")
@@ -93,7 +93,8 @@ def task_of(order: dict[str, Any]) -> tuple[Task, IO[bytes] | None]:
     if given["kind"] not in ("import", "evaluate"):
         raise InvalidError("Only an import or an evaluation takes a file.")
     name = re.sub(r".*[/\\]|[\x00-\x1f]", "", upload.filename or "")[-200:] or "upload"
-    return Task(**given | {"file": name, "source": given.get("source") or name}), upload.stream
+    given["source"] = given.get("source") or name
+    return Task(file=name, **given), upload.stream
 
 
 class Resumption(Schema):

@@ -1,11 +1,12 @@
 """Turns every error into a status and one sentence: as JSON for the API, and as a page for people."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from apiflask import APIFlask, HTTPError
 from flask import Response, current_app, g, jsonify, make_response, render_template, request
 from marshmallow import ValidationError
-from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
+from werkzeug.exceptions import HTTPException, InternalServerError, NotFound, RequestEntityTooLarge
 
 from packlens.errors import BusyError, CatalogError, ConfirmationError, ModelError, NotFoundError, PacklensError
 from packlens.webui.inputs import complaints
@@ -20,19 +21,21 @@ MISTAKES = (PacklensError, ValidationError)
 class Failure:
     status: int
     message: str
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: Any = ()
 
 
 def failure(error: Exception) -> Failure:
     match error:
         case HTTPError(status_code=401):
-            return Failure(401, "This needs a valid token, sent as: Authorization: Bearer TOKEN", dict(error.headers))
+            return Failure(401, "This needs a valid token, sent as: Authorization: Bearer TOKEN", error.headers)
         case HTTPError():
             # Its detail is by location, then by field.
             detail = " ".join(map(complaints, error.detail.values())) if isinstance(error.detail, dict) else ""
-            return Failure(error.status_code, detail or error.message or "", dict(error.headers))
+            return Failure(error.status_code, detail or error.message or "", error.headers)
         case RequestEntityTooLarge():
             return Failure(413, f"The upload is too large. The limit is {_megabytes()} MB.")
+        case NotFound(description=NotFound.description):
+            return Failure(404, "There is nothing at this address.")
         case HTTPException():
             headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
             return Failure(error.code or 500, error.description or error.name, headers)

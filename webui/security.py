@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from typing import Any
 
 from flask import Flask, Request, Response, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
@@ -68,7 +69,7 @@ def secure(app: Flask) -> None:
     logins.login_view, logins.login_message, logins.session_protection = "account.log_in", None, None
     logins.user_loader(lambda _: Manager())
     limiter = Limiter(get_remote_address, app=app, storage_uri="memory://", headers_enabled=True)
-    throttled = limiter.limit(LOGIN_ATTEMPTS, methods=["POST"], error_message="Too many attempts. Wait a while.")
+    throttled: Any = limiter.limit(LOGIN_ATTEMPTS, methods=["POST"], error_message="Too many attempts. Wait a while.")
     for endpoint in ("account.log_in", "account.change_password"):
         app.view_functions[endpoint] = throttled(app.view_functions[endpoint])
     # The throttled views hold their limiter only weakly.

@@ -73,7 +73,7 @@ def describe(app: APIFlask, apis: list[Api]) -> None:
     )
 
     @app.spec_processor
-    def complete(document: dict[str, Any]) -> dict[str, Any]:
+    def complete(document: Any) -> dict[str, Any]:
         kinds = sorted({kind for api in apis for kind in api.kinds}, key=lambda kind: kind.__name__)
         _, schemas = TypeAdapter.json_schemas(
             [(kind, "serialization", TypeAdapter(kind)) for kind in kinds], ref_template=_REFERENCE

@@ -43,8 +43,10 @@ class Upload:
         tables = [path for path in (_visible(wrapper) if wrapper else top) if path.suffix.lower() in _TABLES]
         if len(tables) > 1:
             raise SourceError(f"{self.name} holds several tables: {', '.join(t.name for t in tables)}. Keep one.")
+        if tables:
+            return tables[0]
         # Zipping a folder wraps the photos in it, and names the zip after it. Any other folder is a label.
-        return tables[0] if tables else wrapper if wrapper and self.name.startswith(wrapper.name) else self._unpacked
+        return wrapper if wrapper and re.match(re.escape(wrapper.name) + r"[. ]", self.name) else self._unpacked
 
     def plain(self, message: str) -> str:
         """A message in the uploader's terms, without this server's paths."""

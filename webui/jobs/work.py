@@ -53,8 +53,9 @@ def _import(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> d
     )
     rows = tuple(dataclasses.replace(row, cause=upload.plain(row.cause)) for row in report.rows)
     dataclasses.replace(report, rows=rows).write_csv(folder / ROWS_FILE)
-    shown = sorted(rows, key=lambda row: _NEWS_FIRST.index(row.status))[:_SHOWN_ROWS]
-    return {name: getattr(report, name) for name in _COUNTS} | {"rows": as_json(shown), "row_count": len(rows)}
+    news = sorted(rows, key=lambda row: _NEWS_FIRST.index(row.status))
+    shown = [dataclasses.asdict(row) for row in news[:_SHOWN_ROWS]]
+    return {name: getattr(report, name) for name in _COUNTS} | {"rows": shown, "row_count": len(rows)}
 
 
 def _evaluate(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Puts pages behind the login."""
 
-from flask import Blueprint, Response, abort, current_app, flash, redirect, request, url_for
+from apiflask import APIBlueprint
+from flask import Response, abort, current_app, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from flask_wtf.csrf import CSRFError
@@ -9,9 +10,9 @@ from packlens.webui.failures import failure
 from packlens.webui.security import MANAGE
 
 
-def managers_pages(name: str, import_name: str) -> Blueprint:
+def managers_pages(name: str, import_name: str) -> APIBlueprint:
     """A blueprint under /manage. Every page but the login needs a manager, and every form its CSRF token."""
-    pages = Blueprint(name, import_name, url_prefix=MANAGE)
+    pages = APIBlueprint(name, import_name, enable_openapi=False, url_prefix=MANAGE)
     pages.before_request(_guard)
     pages.after_request(_keep_out_of_caches)
     return pages

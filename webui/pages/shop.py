@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from apiflask import fields, validators
-from flask import Blueprint, Response, abort, redirect, render_template, request, send_file, url_for
+from apiflask import APIBlueprint, fields, validators
+from flask import Response, abort, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from packlens.errors import PhotoError
@@ -19,7 +19,7 @@ from packlens.webui.pages.carried import brought_back, carry
 from packlens.webui.showing import shown
 from packlens.webui.site import site
 
-pages = Blueprint("shop", __name__)
+pages = APIBlueprint("shop", __name__, enable_openapi=False)
 
 PAGE = 12
 

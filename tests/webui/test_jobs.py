@@ -1,0 +1,113 @@
+import csv
+import io
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from packlens import Catalog
+from packlens.demo import BRANDS, draw_shop
+
+
+@pytest.fixture(scope="module")
+def waters(tmp_path_factory, zipped):
+    """A zip with three products that the shop lacks."""
+    folder = draw_shop(tmp_path_factory.mktemp("waters"), BRANDS[4:5]).products.parent
+    return "waters.zip", zipped({f"Water/{path.name}": path for path in (folder / "packshots").iterdir()})
+
+
+def counts(job):
+    assert job["state"] == "done", job["message"]
+    return [job["result"][name] for name in ("added", "changed", "unchanged", "removed", "failed")]
+
+
+def again(client, job, action):
+    return client.wait(client.post(f"/api/jobs/{job['id']}/{action}"))
+
+
+def test_an_upload_reads_nothing_outside_itself_and_reports_each_row(server, shop, zipped):
+    client, elsewhere = server.program, shop.photos[0]
+    table = f"id,title,image\nok,Fine,a.jpg\n=1+1,Formula,gone.jpg\nnosy,Nosy,{elsewhere}\nup,Up,../../../x.jpg\n"
+    upload = ("../new.zip", zipped({"new.csv": table, "a.jpg": shop.photos[1]}))
+    job = client.wait(client.start("import", upload, preview=True))
+    assert (counts(job), job["task"]["source"]) == ([1, 0, 0, 0, 3], "new.zip")
+    assert server.catalog.status().products == 11
+
+    report = client.get(f"/api/jobs/{job['id']}/rows.csv").content.decode("utf-8-sig")
+    rows = {row["id"]: row for row in csv.DictReader(io.StringIO(report))}
+    assert rows["ok"]["status"] == "added"
+    assert "outside the uploaded folder" in rows["nosy"]["cause"]
+    assert "outside the uploaded folder" in rows["up"]["cause"]
+    assert "gone.jpg" in rows["'=1+1"]["cause"]
+    assert str(server.catalog.store.folder) not in report
+
+
+def test_a_later_upload_prunes_its_source_but_asks_before_removing_most(server, shop, zipped):
+    client, [source] = server.program, server.catalog.status().sources
+    header, first = shop.products.read_text().splitlines()[:2]
+    packshot = "packshots/sunvale-orange.jpg"
+    upload = ("less.zip", zipped({"less.csv": f"{header}\n{first}\n", packshot: shop.products.parent / packshot}))
+    job = client.wait(client.start("import", upload, prune=True, source=source))
+    assert (job["state"], server.catalog.status().products) == ("unconfirmed", 11)
+    assert counts(again(client, job, "resume?confirmed=true")) == [0, 0, 1, 10, 0]
+    assert [entry.product.id for entry in server.catalog.products().products] == ["sunvale-orange"]
+    assert not list(server.catalog.store.folder.rglob("*.zip"))
+    assert client.post(f"/api/jobs/{job['id']}/resume").status_code == 409
+
+
+def test_a_file_that_cannot_be_read_fails_its_job_by_its_own_name(server):
+    client = server.program
+    job = client.wait(client.start("import", ("photos.zip", b"not a zip")))
+    assert (job["state"], job["message"]) == ("failed", "photos.zip: is no zip, or is damaged.")
+    assert client.delete(f"/api/jobs/{job['id']}").status_code == 204
+    assert client.get("/api/jobs").json() == {"jobs": []}
+    assert not list((server.catalog.store.folder / "jobs").iterdir())
+    assert client.start("import").status_code == client.start("train", preview=True).status_code == 422
+
+
+def test_a_job_is_cancelled_cut_off_by_a_restart_and_resumed(serve, waters, tmp_path):
+    with Catalog.open(tmp_path / "new") as catalog:
+        first = serve(catalog)
+        client = first.program
+        job = client.start("import", waters).json()
+        assert client.start("train").status_code == client.delete(f"/api/jobs/{job['id']}").status_code == 409
+        assert again(client, job, "cancel")["state"] == "cancelled"
+
+        client.wait(client.post(f"/api/jobs/{job['id']}/resume"), until=lambda job: job["stage"] != "Starting")
+        first.site.jobs.close()
+
+        client = serve(catalog).program
+        cut_off = client.get(f"/api/jobs/{job['id']}").json()
+        assert (cut_off["state"], cut_off["message"]) == ("interrupted", "The server stopped while this was running.")
+        assert sum(counts(again(client, job, "resume"))[:3]) == 3
+        assert catalog.status().sources == {"waters.zip": 3}
+
+
+def test_sixteen_clients_get_their_own_answers_during_an_import_and_a_model_swap(server, shop, waters):
+    photos, finished = shop.photos[:16], threading.Event()
+    expected = [server.catalog.search(photo) for photo in photos]
+    assert len({result.results[0].id for result in expected}) == 8
+
+    def keep_searching(photo, result):
+        client, read = server.visitor(), {word.text for word in result.words}
+        while True:
+            last = finished.is_set()
+            answer = client.search(photo).json()
+            assert (answer["photo"], answer["results"][0]["id"]) == (photo.name, result.results[0].id)
+            assert read & {word["text"] for word in answer["words"]}
+            if last:
+                return
+            finished.wait(8)  # Leaves the jobs some of the processor.
+
+    manager, before = server.program, server.catalog.status().models["live"]
+    with ThreadPoolExecutor(16) as clients:
+        searches = [clients.submit(keep_searching, *pair) for pair in zip(photos, expected, strict=True)]
+        try:
+            assert counts(manager.wait(manager.start("import", waters))) == [3, 0, 0, 0, 0]
+            assert manager.wait(manager.start("reindex", keep=True))["state"] == "done"
+        finally:
+            finished.set()
+        for search in searches:
+            search.result()
+    assert server.catalog.status().models["previous"].created == before.created
+    assert manager.get("/api/status").json()["products"] == 14
