@@ -6,6 +6,7 @@ products, untrained, and with products missing. The queries include goods of oth
 
 import dataclasses
 import functools
+import io
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ from pathlib import Path
 
 import numpy as np
 from common import indexed, kept, product_ids, removing, report, trained
+from PIL import Image
 from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 
-from packlens import Catalog, photos
+from packlens import Catalog, Product, demo, photos
 from packlens.encoder.reader import Reading
 from packlens.search import geometry, looking, rerank, verdict
 from packlens.search.view import View
@@ -24,8 +26,8 @@ from packlens.trainer.examples import Example, load_examples
 from packlens.trainer.split import fold_numbers
 
 RANKING = {"cosine": ["cosine"], "words": ["found", "expected"], "overlay": ["aligned", "inliers", "pattern", "colour"]}
-GLANCE = ["likeness", "packshot", "lead", "short lead", "expected", "unexplained", "foreign"]
-OVERLAID = [*GLANCE, "aligned", "pattern", "colour", "clash"]
+GLANCE = ["likeness", "packshot", "lead", "short lead", "expected", "unexplained", "foreign", "swapped"]
+OVERLAID = [*GLANCE, "aligned", "pattern", "colour", "clash", "contradicted"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +53,28 @@ class RememberingOverlayer(rerank.Overlayer):
     def __init__(self) -> None:
         super().__init__()
         self._seen: dict[tuple[photos.Photo, str], geometry.Overlay] = {}
-        self._landmarks = functools.cache(lambda photo: geometry.landmarks(photo.pixels))
+        self._landmarks = functools.cache(lambda photo, words: geometry.landmarks(photo.pixels, words))
 
     def overlay(self, view: View, look: looking.Look, digest: str) -> geometry.Overlay:
         if (look.photo, digest) not in self._seen:
-            vars(look)["landmarks"] = self._landmarks(look.photo)
+            vars(look)["landmarks"] = self._landmarks(look.photo, look.reading.words)
             self._seen[look.photo, digest] = super().overlay(view, look, digest)
         return self._seen[look.photo, digest]
 
 
 @functools.cache
-def queries(table: str) -> list[Query]:
-    with Catalog.open(indexed(table)) as catalog, catalog._searcher.opened() as (view, _):
+def queries(table: str | Path) -> list[Query]:
+    with (
+        Catalog.open(table if isinstance(table, Path) else indexed(table)) as catalog,
+        catalog._searcher.opened() as (view, _),
+    ):
         examples = load_examples(view.connection, view.model.fingerprint, 0)
         return [Query(example, photos.decode(catalog.image(example.hash))) for example in examples]
+
+
+@functools.cache
+def foreigners() -> list[Query]:
+    return queries("apples/train")[::7] + queries("bottles/train")[::16] + queries("whisky/bottles")[::2]
 
 
 def without(held: list[Query], drop: Callable[[int], bool] = lambda place: False) -> Callable[[Catalog], None]:
@@ -81,9 +91,18 @@ def fold(table: str, number: int) -> list[Query]:
     return [query for query, its in zip(queries(table), numbers, strict=True) if its == number]
 
 
+def drawn(folder: Path) -> None:
+    """The sample shop, whose siblings differ in one legible word. The real photos are too small to have many such."""
+    with Catalog.open(folder / "shop") as shop, Catalog.open(folder / "queries") as asked:
+        shop.index(demo.draw_shop(folder / "drawings").products)
+        for number, product_id in enumerate(product_ids(shop)):
+            packshot = Image.open(io.BytesIO(shop.image(shop.product(product_id).photos[0].image)))
+            asked.add(Product(product_id), [demo.photograph(packshot, 1000 + 6 * number + n) for n in range(6)])
+
+
 def cases() -> Iterator[tuple[str, Path, list[Query]]]:
     train, val = queries("cartons/train"), queries("cartons/val")
-    others = queries("apples/train")[::7] + queries("bottles/train")[::16] + queries("whisky/bottles")[::2]
+    others = foreigners()
     packshots, many = indexed("cartons/packshots"), indexed("cartons/train")
     yield "packshots", trained(packshots), train + val + others
     yield "untrained packshots", packshots, (train + val + others)[::3]
@@ -101,6 +120,10 @@ def cases() -> Iterator[tuple[str, Path, list[Query]]]:
     single = trained(many, "single", without(rest, lambda place: place % 5 == 0))
     yield "one shelf photo each", single, rest[::4] + val + others[::3]
     yield "unrelated bottles", trained(indexed("bottles/train")), val
+    drawings = kept("drawn", drawn)
+    for half in range(2):
+        shop = trained(drawings / "shop", f"half{half}", removing(lambda place, half=half: place % 2 == half))
+        yield f"drawings less half {half}", shop, queries(drawings / "queries")
     held = fold("apples/train", 0)
     yield "apples", trained(indexed("apples/train"), "fold0", without(held)), held + val[::4]
 
@@ -109,7 +132,7 @@ def gather(folder: Path) -> None:
     overlayer, samples = RememberingOverlayer(), []
     for case, location, asked in cases():
         with Catalog.open(location) as catalog, catalog._searcher.opened() as (view, _):
-            keys = dict(view.connection.exec_driver_sql("SELECT id, key FROM products").tuples().all())
+            keys = dict(view.connection.exec_driver_sql("SELECT id, key FROM products").all())
             for query in asked:
                 features = query.example.features
                 look = looking.look_at(
@@ -120,7 +143,7 @@ def gather(folder: Path) -> None:
                 evidence = rerank.with_overlays(view, listed, overlayer).evidence
                 found = [candidate.product for candidate in listed.candidates]
                 key = keys.get(query.example.product)
-                foreign = not key and query not in queries("cartons/train") + queries("cartons/val")
+                foreign = not key and query in foreigners()
                 plain = {name: values.tolist() for name, values in evidence.items()}
                 samples.append([case, plain, found.index(key) if key in found else -1, bool(key), foreign])
     (folder / "samples.json").write_text(json.dumps(samples))

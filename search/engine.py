@@ -55,12 +55,13 @@ class Engine:
                 return Judgement(None, [], _answer("none", 0.0, look.words))
             return rerank.with_overlays(view, listed, self._overlayer) if listed.weighing.in_doubt else listed
 
-        best = consider(first)
-        if isinstance(best, Shortlist) and (best.weighing.verdict != "match" or first.suggested_turns):
-            closer = looking.look_closer(extractor, view.describer, first)
-            second = consider(closer) if closer else best
-            if isinstance(second, Judgement) or _merit(second) > _merit(best):
-                best = second
+        best, looks = consider(first), looking.closer_looks(extractor, view.describer, first)
+        while isinstance(best, Shortlist) and (best.weighing.verdict != "match" or best.look.reading.turns):
+            if (closer := next(looks, None)) is None:
+                break
+            other = consider(closer)
+            if isinstance(other, Judgement) or _merit(other) > _merit(best):
+                best = other
         judgement = _from_shortlist(view, best) if isinstance(best, Shortlist) else best
         return dataclasses.replace(judgement, answer=dataclasses.replace(judgement.answer, size=first.photo.size))
 
@@ -125,7 +126,8 @@ def _answer(
 
 
 def _merit(listed: Shortlist) -> float:
-    return listed.weighing.confidence + 0.01 * sum(listed.look.terms.values())
+    """How good a look is: how sure it makes the answer and, between equals, how much it reads."""
+    return listed.weighing.confidence + listed.weighing.present + 0.05 * float(listed.evidence["found"].max())
 
 
 def _rescored(candidates: list[Candidate], scores: np.ndarray) -> list[Candidate]:

@@ -5,13 +5,15 @@ agree in detail. The constants were chosen on validation photos.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from packlens.encoder.arrays import resized
-from packlens.encoder.views import cut_out
+from packlens.encoder.views import product_mask
+from packlens.records import Word
 
 _AREA = 260**2  # Pixels that SIFT sees. More take longer and align no better.
 _PACKSHOT_AREA = 190**2
@@ -25,36 +27,50 @@ _HUE_STEP = 0.04  # A squared difference in log chromaticity that the eye calls 
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    """`points` (n, 2) and RootSIFT `patches` (n, 128) on `pixels`. Only a packshot has the product's `mask`."""
+    """`points` (n, 2) and RootSIFT `patches` (n, 128) on `pixels`. Only a packshot has the product's `mask`.
+
+    `boxes` (words, 2, 2) are the two corners of each of `words` on `pixels`.
+    """
 
     pixels: np.ndarray
     mask: np.ndarray | None
     points: np.ndarray
     patches: np.ndarray
+    words: Sequence[Word]
+    boxes: np.ndarray
 
 
 @dataclass(frozen=True)
 class Overlay:
     """`pattern` and `colour` are 1 where the aligned labels agree; `clash` is the share of print that agrees in
-    shape and not in colour. All are 0 where the photos cannot be aligned."""
+    shape and not in colour. All are 0 where the photos cannot be aligned.
+
+    `facing` pairs the query's words with the catalog photo's words that they lie on.
+    """
 
     inliers: int = 0
     pattern: float = 0.0
     colour: float = 0.0
     clash: float = 0.0
+    facing: tuple[tuple[Word, Word], ...] = ()
 
 
-def landmarks(pixels: np.ndarray) -> Landmarks:
-    product = cut_out(pixels)
-    image, area = (pixels, _AREA) if product is None else (product, _PACKSHOT_AREA)
-    scale = min(math.sqrt(area / (image.shape[0] * image.shape[1])), 1000 / max(image.shape))
-    image = resized(image, max(_MIN_SIDE, image.shape[1] * scale), max(_MIN_SIDE, image.shape[0] * scale))
-    pixels = np.ascontiguousarray(image[..., :3])
+def landmarks(pixels: np.ndarray, words: Sequence[Word] = ()) -> Landmarks:
+    mask = product_mask(pixels)
+    left, top, width, height = (0, 0, *pixels.shape[1::-1]) if mask is None else cv2.boundingRect(mask)
+    scale = min(math.sqrt((_AREA if mask is None else _PACKSHOT_AREA) / (width * height)), 1000 / max(width, height))
+    window, size = (
+        np.s_[top : top + height, left : left + width],
+        np.maximum(_MIN_SIDE, [width * scale, height * scale]),
+    )
+    pixels = resized(pixels[window], *size)
+    mask = None if mask is None else resized(mask[window], *size) > 200
+    boxes = (np.array([word.box for word in words]).reshape(-1, 2, 2) - (left, top)) * size / (width, height)
     found, patches = cv2.SIFT.create(_POINTS, contrastThreshold=0.03).detectAndCompute(_grey(pixels), None)
     patches = np.zeros((0, 128), np.float32) if patches is None else patches
     patches = np.sqrt(patches / np.maximum(patches.sum(1, keepdims=True), 1))
     points = np.array([point.pt for point in found], np.float32).reshape(-1, 2)
-    return Landmarks(pixels, None if product is None else image[..., 3] > 200, points, patches)
+    return Landmarks(pixels, mask, points, patches, words, boxes)
 
 
 def overlay(query: Landmarks, known: Landmarks) -> Overlay:
@@ -76,7 +92,21 @@ def overlay(query: Landmarks, known: Landmarks) -> Overlay:
     inliers = min(len(np.unique(points.round(), axis=0)) for points in (here, there))
     if inliers < _MIN_INLIERS or not _plausible(warp, there.mean(0)):
         return Overlay()
-    return _compare(query, known, warp, there, inliers)
+    agreement = _compare(query, known, warp, there)
+    return Overlay(inliers, *agreement, _facing(query, known, warp)) if agreement else Overlay()
+
+
+def _facing(query: Landmarks, known: Landmarks, warp: np.ndarray) -> tuple[tuple[Word, Word], ...]:
+    """A pair where either word's centre falls within the other's box."""
+    if not query.words or not known.words:
+        return ()
+
+    def within(side: Landmarks, other: Landmarks, transform: np.ndarray) -> np.ndarray:
+        centres = cv2.perspectiveTransform(side.boxes.mean(1)[None], transform)[0][:, None]
+        return ((centres >= other.boxes[:, 0]) & (centres <= other.boxes[:, 1])).all(2)
+
+    pairs = within(query, known, np.linalg.pinv(warp)) | within(known, query, warp).T
+    return tuple((query.words[ours], known.words[theirs]) for ours, theirs in np.argwhere(pairs))
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
@@ -93,21 +123,24 @@ def _plausible(warp: np.ndarray, centre: np.ndarray) -> bool:
     return bool(least > 0.15 and most < 6 and most < 3.5 * least)
 
 
-def _compare(query: Landmarks, known: Landmarks, warp: np.ndarray, anchors: np.ndarray, inliers: int) -> Overlay:
+def _compare(
+    query: Landmarks, known: Landmarks, warp: np.ndarray, anchors: np.ndarray
+) -> tuple[float, float, float] | None:
+    """Pattern, colour and clash; None where too little overlaps."""
     mask = known.mask
     if mask is None:  # In a scene, only the part around the matches is known to be the product.
         hull = cv2.fillConvexPoly(np.zeros(known.pixels.shape[:2], np.uint8), cv2.convexHull(anchors.astype(int)), (1,))
         mask = cv2.dilate(hull, np.ones((25, 25), np.uint8)) > 0
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
     if min(width, height) < _MIN_SIDE:
-        return Overlay()
+        return None
     window = np.s_[top : top + height, left : left + width]
     warp = warp @ np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
     opaque = np.dstack([query.pixels, np.ones_like(query.pixels[..., 0])])
     seen = cv2.warpPerspective(opaque, warp, (width, height), flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR)
     region = cv2.erode(seen[..., 3] * mask[window], np.ones((9, 9), np.uint8), borderValue=(0,)) > 0
     if region.sum() < 200:
-        return Overlay()
+        return None
     ours, theirs = (
         cv2.GaussianBlur(image, (0, 0), 1.2).astype(np.float32)
         for image in (_unbent(seen[..., :3], known.pixels[window]), known.pixels[window])
@@ -126,7 +159,7 @@ def _compare(query: Landmarks, known: Landmarks, warp: np.ndarray, anchors: np.n
     hue = ((shift - np.median(shift[::7], axis=0)) ** 2).sum(1) / _HUE_STEP
     same_shape = core * (correlation > 0.5)
     clash = same_shape @ (hue > 2) / (same_shape.sum() + 1)
-    return Overlay(inliers, float(pattern), float(np.average(np.exp(-hue), weights=core)), float(clash))
+    return float(pattern), float(np.average(np.exp(-hue), weights=core)), float(clash)
 
 
 def _unbent(seen: np.ndarray, known: np.ndarray) -> np.ndarray:

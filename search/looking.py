@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -12,19 +13,22 @@ from packlens.barcodes import gtin
 from packlens.encoder.describer import Describer
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Features
-from packlens.encoder.reader import CLOSE, QUICK, Reading
+from packlens.encoder.reader import FAR, QUICK, Reading
 from packlens.photos import Photo
 from packlens.records import Box, Word
 from packlens.search import geometry
-from packlens.search.words import centrality, weighted_terms
+from packlens.search.words import centrality, information, weighted_terms
 
+_CLOSER_LOOKS = 4
+_LEGIBLE = 1.0  # Full words near the centre. With fewer, the print may be too small for a glance.
 _ZOOM_BELOW = 0.6  # Zoom only where the label's surroundings span less than this share of the frame.
-_SURROUNDINGS = 2.6  # A product is about this many times as large as its block of words.
+_SURROUNDINGS = 2.4  # A product is about this many times as large as its block of words.
 
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    """`pixels` is `photo` after `turns` quarter turns. `words` have their boxes in the original photo."""
+    """`pixels` is `photo` after `turns` quarter turns. `words` have their boxes in the original photo, and
+    those of `reading` in `pixels`."""
 
     photo: Photo
     turns: int
@@ -33,11 +37,11 @@ class Look:
     descriptor: np.ndarray
     words: tuple[Word, ...]
     terms: dict[str, float]
-    suggested_turns: int
+    reading: Reading
 
     @functools.cached_property
     def landmarks(self) -> geometry.Landmarks:
-        return geometry.landmarks(self.pixels)
+        return geometry.landmarks(self.pixels, self.reading.words)
 
 
 def glance(extractor: Extractor, describer: Describer, photo: Photo, turns: int = 0) -> Look:
@@ -45,23 +49,22 @@ def glance(extractor: Extractor, describer: Describer, photo: Photo, turns: int 
     return look_at(describer, photo, turns, pixels, *extractor.glance(pixels))
 
 
-def look_closer(extractor: Extractor, describer: Describer, first: Look) -> Look | None:
-    """None where a second look could show nothing new."""
-    photo = first.photo
-    has_detail = photo.pixels.shape[0] * photo.pixels.shape[1] > 2 * QUICK.side**2
-    if first.suggested_turns and not has_detail:
-        return glance(extractor, describer, photo, first.suggested_turns)
-    if not has_detail and sum(first.terms.values()) >= 1:
-        return None
-    close = look_at(describer, photo, 0, first.pixels, first.visual, extractor.reader.read(first.pixels, CLOSE))
-    turns = close.suggested_turns or first.suggested_turns
-    region = _label_region(close.words, photo.frame) if has_detail else None
-    if region is None and not turns:
-        return close
-    zoomed = glance(extractor, describer, photo.part(region) if region else photo, turns)
-    if zoomed.suggested_turns:
-        return glance(extractor, describer, zoomed.photo, (turns + zoomed.suggested_turns) % 4)
-    return zoomed
+def closer_looks(extractor: Extractor, describer: Describer, first: Look) -> Iterator[Look]:
+    """Ever closer looks, for as long as one could show something new. The caller stops when it is sure."""
+    look, strained = first, False
+    for _ in range(_CLOSER_LOOKS):
+        legible = information(list(look.terms)) @ list(look.terms.values()) >= _LEGIBLE
+        has_detail = look.pixels.shape[0] * look.pixels.shape[1] > 2 * QUICK.side**2
+        region = _label_region(look) if has_detail and (look.photo is first.photo or not legible) else None
+        if region or look.reading.turns:
+            photo = look.photo.part(region) if region else look.photo
+            look, strained = glance(extractor, describer, photo, (look.turns + look.reading.turns) % 4), False
+        elif has_detail and not legible and not strained:
+            reading = extractor.reader.read(look.pixels, FAR)
+            look, strained = look_at(describer, look.photo, look.turns, look.pixels, look.visual, reading), True
+        else:
+            return
+        yield look
 
 
 def barcodes(photo: Photo) -> list[str]:
@@ -84,7 +87,7 @@ def look_at(
     described = describer.describe(Features(visual, reading.words, size, np.empty((0, len(visual)), np.float32)))
     words = tuple(dataclasses.replace(w, box=_in_original(w.box, size, turns, photo.frame)) for w in described.words)
     terms = weighted_terms(reading.words, (0, 0, *size))
-    return Look(photo, turns, pixels, visual, described.descriptor, words, terms, reading.turns)
+    return Look(photo, turns, pixels, visual, described.descriptor, words, terms, reading)
 
 
 def _in_original(box: Box, size: tuple[int, int], turns: int, frame: Box) -> Box:
@@ -100,18 +103,22 @@ def _in_original(box: Box, size: tuple[int, int], turns: int, frame: Box) -> Box
     )
 
 
-def _label_region(words: tuple[Word, ...], frame: Box) -> Box | None:
-    """A square around the block of words that the shopper most likely aimed at, if that is a small part."""
-    if not words:
+def _label_region(look: Look) -> Box | None:
+    """A square around the block of print that the shopper most likely aimed at, if that is a small part."""
+    frame, size = look.photo.frame, (look.pixels.shape[1], look.pixels.shape[0])
+    lines = [_in_original(box, size, look.turns, frame) for box in look.reading.lines] or [w.box for w in look.words]
+    if not lines:
         return None
-    boxes = np.array([word.box for word in words], float)
+    boxes = np.array(lines, float)
     centres, lengths = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]).max(1)
     near = np.linalg.norm(centres[:, None] - centres, axis=2) <= 2 * lengths[:, None]
-    weights = np.array([len(word.text) * word.confidence * (0.2 + centrality(word.box, frame)) for word in words])
+    weights = lengths * [0.2 + centrality(box, frame) for box in lines]
     block = boxes[near[(near @ weights).argmax()]]
     low, high = block[:, :2].min(0), block[:, 2:].max(0)
     start, end = np.array(frame[:2]), np.array(frame[2:])
-    half = max(_SURROUNDINGS * (high - low).max(), 0.1 * (end - start).max()) / 2
+    # From afar, a whole bottle is detected as one squarish letter.
+    whole = len(block) == 1 and (high - low).max() < 2 * (high - low).min()
+    half = max((1.3 if whole else _SURROUNDINGS) * (high - low).max(), 0.1 * (end - start).max()) / 2
     if 2 * half > _ZOOM_BELOW * (end - start).max():
         return None
     (left, top), (right, bottom) = (

@@ -16,7 +16,7 @@ from packlens.search.looking import Look
 from packlens.search.typed import TypedQuery
 from packlens.search.verdict import Evidence, Weighing, weigh
 from packlens.search.view import Candidate, View
-from packlens.search.words import Profile, agreement
+from packlens.search.words import Profile, agreement, contradiction
 
 _SHORTLIST = 8
 _RARE = 4  # A term that at most so many products have brings them all onto the shortlist.
@@ -48,9 +48,10 @@ class Overlayer:
         self._lock = threading.Lock()
 
     def overlay(self, view: View, look: Look, digest: str) -> geometry.Overlay:
-        found = self._kept.get(digest) or geometry.landmarks(
-            photos.decode(gallery.image(view.connection, digest)).pixels
-        )
+        found = self._kept.get(digest)
+        if found is None:
+            pixels = photos.decode(gallery.image(view.connection, digest)).pixels
+            found = geometry.landmarks(pixels, view.features([digest])[digest].words)
         with self._lock:
             self._kept[digest] = found
             self._kept.move_to_end(digest)
@@ -89,6 +90,9 @@ def with_overlays(view: View, listed: Shortlist, overlayer: Overlayer) -> Shortl
     evidence = dict(listed.evidence) | {
         "aligned": np.array([overlay.inliers > 0 for overlay in overlays], float),
         "inliers": np.log1p([overlay.inliers / 7 for overlay in overlays]),
+        "contradicted": np.array(
+            [contradiction(o.facing, listed.look.terms, p) for o, p in zip(overlays, listed.profiles, strict=True)]
+        ),
     }
     evidence |= {name: np.array([getattr(each, name) for each in overlays]) for name in ("pattern", "colour", "clash")}
     return Shortlist(listed.look, listed.candidates, listed.photos, listed.profiles, evidence, weigh(evidence))

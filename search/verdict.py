@@ -60,7 +60,8 @@ def weigh(evidence: Evidence) -> Weighing:
     chances = np.exp(WEIGHTS["cosine"]["cosine"] * (scores - scores.max()))
     stage = "overlaid" if "aligned" in evidence else "glance"
     exact, present = (1 / (1 + np.exp(-_total(WEIGHTS[f"{name} {stage}"], best))) for name in ("exact", "present"))
-    return Weighing(scores, chances / chances.sum(), float(exact), float(max(exact, present)))
+    chances /= chances.sum()
+    return Weighing(scores, chances, float(min(exact, chances.max())), float(max(exact, present)))
 
 
 def ranking_scores(evidence: Evidence) -> np.ndarray:

@@ -15,6 +15,7 @@ Profile = Mapping[str, float]
 
 _UNLIKE = 60  # Percent of letters in common at which two terms count as unrelated.
 _FULL_TERM = 6  # Letters. A shorter term is likelier to be chance, and counts for less.
+_MISREADING = 3  # A term that is a third alike may be the same one, misread.
 _USUAL_SHARE = 0.3  # A term that this share of a product's photos show is taken to be on its label.
 
 
@@ -24,12 +25,14 @@ class Agreement:
 
     `found` is the query's terms that the candidate has, `foreign` those that it lacks and another candidate has,
     and `unexplained` the logarithm of all that it lacks. `expected` is the share of its own that the query shows.
+    `swapped` is 1 where a clear term of the query is not its own and one of its own is missing.
     """
 
     found: np.ndarray
     foreign: np.ndarray
     unexplained: np.ndarray
     expected: np.ndarray
+    swapped: np.ndarray
 
 
 def centrality(box: Box, frame: Box) -> float:
@@ -71,12 +74,30 @@ def agreement(asked: Mapping[str, float], profiles: Sequence[Profile]) -> Agreem
     weights = information(list(asked)) * np.array(list(asked.values()))
     matches = (has[:, None] * alike).max(2, initial=0)  # (candidates, asked)
     own = has**2 * information(list(vocabulary))
+    unseen = 1 - alike.max(0, initial=0)
     return Agreement(
         found=matches @ weights,
         unexplained=np.log1p((1 - matches) @ weights),
         foreign=(matches.max(0, initial=0) - matches) @ weights,
-        expected=own @ alike.max(0, initial=0) / np.maximum(own.sum(1), 1),
+        expected=own @ (1 - unseen) / np.maximum(own.sum(1), 1),
+        swapped=np.sqrt(((1 - matches) ** 3 * weights).max(1, initial=0) * (own * unseen**3).max(1, initial=0)),
     )
+
+
+def contradiction(facing: Sequence[tuple[Word, Word]], asked: Mapping[str, float], profile: Profile) -> float:
+    """From 0 to 1: how surely the query has another word just where the catalog's label has one of its own.
+
+    A word that is missing may be hidden, and one that is extra may be a sticker; one in another's place is a sibling.
+    """
+
+    def surely_new(word: Word, others: Sequence[str]) -> float:
+        own = terms(word.text)
+        unlike = 1 - np.minimum(1, _MISREADING * likeness(own, others).max(1, initial=0))
+        plain = np.minimum(1, 2.5 * information(own))
+        return float((unlike * plain).max(initial=0) * np.interp(word.confidence, (0.8, 0.97), (0, 1)))
+
+    known = [term for term, weight in profile.items() if weight >= _USUAL_SHARE]
+    return max((surely_new(ours, known) * surely_new(theirs, list(asked)) for ours, theirs in facing), default=0.0)
 
 
 def telling_words(names: Sequence[str], profiles: Sequence[Profile]) -> list[tuple[str, ...]]:

@@ -16,7 +16,7 @@ from openvino.preprocess import PrePostProcessor
 from packlens.encoder.arrays import resized
 from packlens.encoder.runtime import Network
 from packlens.errors import ModelError
-from packlens.records import Word
+from packlens.records import Box, Word
 
 _MODELS = ("PP-OCRv6_det_small.onnx", "PP-OCRv6_rec_small.onnx")
 # PP-OCR's published post-processing values.
@@ -25,8 +25,8 @@ _LINE_HEIGHT = 48
 # OpenVINO keeps a plan for every input shape that it has seen, so inputs are brought to one of a few.
 _LINE_WIDTHS = (48, 80, 112, 144, 192, 256, 352, 512, 768)
 _SHAPE_STEP = 64
-_MIN_CONFIDENCE = 0.5
-_SURE = 0.9
+_MIN_CONFIDENCE = 0.5  # A lone letter needs _SURE: logos and caps are read as one.
+_LIKELY, _SURE = 0.75, 0.9
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,17 @@ class Effort:
 
 QUICK = Effort(side=384, lines=12, upside_down=False)
 CLOSE = Effort(side=704, lines=32, upside_down=True)
+FAR = Effort(side=896, lines=16, upside_down=True)  # For finding small print in a large photo.
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Words with boxes in the given pixels, and the quarter turns anticlockwise that set most of them upright."""
+    """Boxes are in the given pixels. `turns` quarter turns anticlockwise set most words upright. `lines` are the
+    boxes of all print that was found, also where it was too small to read."""
 
     words: tuple[Word, ...]
     turns: int = 0
+    lines: tuple[Box, ...] = ()
 
 
 class PpOcrReader:
@@ -68,23 +71,25 @@ class PpOcrReader:
     def read(self, pixels: np.ndarray, effort: Effort = QUICK) -> Reading:
         words: list[Word] = []
         letters_by_turn = np.zeros(4)
-        for corners in self._lines(pixels, effort):
+        lines = self._lines(pixels, effort)
+        for place, corners in enumerate(lines):
             found = self._read_line(pixels, corners)
             along = corners[1] - corners[0]
-            # A steep line may run up or down; a level one is upside down only if the photo is.
-            if (effort.upside_down or abs(along[1]) > abs(along[0])) and _confidence(found) < _SURE:
+            # A steep line may run up or down. A level one is upside down only if the photo is, as its first show.
+            either_way = abs(along[1]) > abs(along[0]) or place < 2 or letters_by_turn.argmax() == 2
+            if (effort.upside_down or either_way) and _confidence(found) < _SURE:
                 turned = self._read_line(pixels, np.roll(corners, 2, axis=0))
-                if _confidence(turned) > _confidence(found):
+                if _confidence(turned) > max(_confidence(found), _LIKELY):
                     found, along = turned, -along
             turns = round(math.atan2(along[1], along[0]) / (math.pi / 2)) % 4
             letters_by_turn[turns] += sum(len(word.text) for word in found if len(word.text) > 2)
             words += found
-        return Reading(tuple(words), int(letters_by_turn.argmax()))
+        return Reading(tuple(words), int(letters_by_turn.argmax()), tuple(_box(line, pixels) for line in lines))
 
     def _lines(self, pixels: np.ndarray, effort: Effort) -> list[np.ndarray]:
         """The corners (4, 2) of each text line, clockwise from its top left; large central lines first."""
         size = np.array(pixels.shape[1::-1])
-        shape = np.round(size * effort.side / math.sqrt(size.prod()) / _SHAPE_STEP).clip(1, effort.side / 24)
+        shape = np.round(size * effort.side / math.sqrt(size.prod()) / _SHAPE_STEP).clip(1, effort.side // 24)
         shape *= _SHAPE_STEP
         heat = self._detect(resized(pixels, *shape)[None])[0][0, 0]
         mask = cv2.dilate((heat > _TEXT_PIXEL).astype(np.uint8), np.ones((2, 2), np.uint8))
@@ -122,14 +127,22 @@ class PpOcrReader:
         for is_space, group in itertools.groupby(steps, lambda step: self._letters[codes[step]].isspace()):
             at = np.array(list(group))
             text, confidence = "".join(self._letters[code] for code in codes[at]), float(chances[at].mean())
-            if is_space or confidence < _MIN_CONFIDENCE or not any(map(str.isalnum, text)):
+            if (
+                is_space
+                or confidence < (_MIN_CONFIDENCE if len(text) > 1 else _SURE)
+                or not any(map(str.isalnum, text))
+            ):
                 continue
-            ends = (np.array([at[0] - 1.5, at[-1] + 2.5]) / len(codes)).clip(0, 1)
+            ends = (np.array([at[0] - 1, at[-1] + 2]) / len(codes)).clip(0, 1)
             top_edge = corners[0] + ends[:, None] * along
-            outline = np.concatenate([top_edge, top_edge + down]).clip(0, pixels.shape[1::-1])
-            (left, top), (right, bottom) = outline.min(0).tolist(), outline.max(0).tolist()
-            words.append(Word(text, (left, top, right, bottom), confidence))
+            words.append(Word(text, _box(np.concatenate([top_edge, top_edge + down]), pixels), confidence))
         return words
+
+
+def _box(outline: np.ndarray, pixels: np.ndarray) -> Box:
+    inside = outline.clip(0, pixels.shape[1::-1])
+    (left, top), (right, bottom) = inside.min(0).tolist(), inside.max(0).tolist()
+    return left, top, right, bottom
 
 
 def _taking_pixels(model: ov.Model) -> ov.Model:

@@ -11,14 +11,15 @@ _BACKDROP_TOLERANCE = 14  # Grey levels; above JPEG noise on a plain backdrop.
 
 def cut_out(pixels: np.ndarray) -> np.ndarray | None:
     """The product of a packshot as RGBA, trimmed; None where the photo has no plain backdrop."""
-    mask = _product_mask(pixels)
+    mask = product_mask(pixels)
     if mask is None:
         return None
     x, y, width, height = cv2.boundingRect(mask)
     return np.dstack([pixels, mask])[y : y + height, x : x + width]
 
 
-def _product_mask(pixels: np.ndarray) -> np.ndarray | None:
+def product_mask(pixels: np.ndarray) -> np.ndarray | None:
+    """(height, width), 255 on the product of a packshot."""
     border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     backdrop = np.median(border, axis=0)
     plain = (np.abs(border - backdrop).max(axis=1) <= _BACKDROP_TOLERANCE).mean()
