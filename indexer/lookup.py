@@ -41,7 +41,8 @@ class Lookup:
             # A search that began before another thread's refresh may use the newer index.
             if index is None or (index.revision != now and index.revision.number <= now.number):
                 index = index if index is not None else self._load()
-                changed = None if index is None else products.changed_since(connection, index.revision)
+                # An empty index is built anew: it may not know the descriptors' width.
+                changed = products.changed_since(connection, index.revision) if index else None
                 self._index, self._facet_masks = None, {}  # A failure below must not leave half an update.
                 if index is not None and changed is not None:
                     index.remove_products(changed)
@@ -94,12 +95,14 @@ class Lookup:
             allowed &= columns["price"] <= float(filters.max_price)
         for name, value in filters.attributes.items():
             facet = folded(name), folded(value)
-            if facet not in self._facet_masks:
+            mask = self._facet_masks.get(facet)
+            if mask is None:
                 query = sa.select(facets.c.product).where(facets.c.name == facet[0], facets.c.value == facet[1])
                 keys = connection.scalars(query).all() if products.storable(name + value) else []
-                recent = list(self._facet_masks.items())[-31:]
-                self._facet_masks = dict(recent) | {facet: np.isin(columns["product"], keys)}
-            allowed &= self._facet_masks[facet]
+                mask = np.isin(columns["product"], keys)
+                if products.revision(connection) == index.revision:  # An older view's mask is no good to others.
+                    self._facet_masks = dict(list(self._facet_masks.items())[-31:]) | {facet: mask}
+            allowed &= mask
         return allowed
 
     def _load(self) -> VectorIndex | None:
