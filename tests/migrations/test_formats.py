@@ -1,0 +1,115 @@
+import contextlib
+import shutil
+import sqlite3
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from alembic.script import ScriptDirectory
+from stockroom import dump, holdings
+
+from packlens import Catalog, migrations
+from packlens.errors import CatalogError
+from packlens.indexer.store import DATABASE, Store
+
+FORMAT_2 = """
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "2", "1"
+
+def upgrade():
+    with op.batch_alter_table("products", recreate="always") as table:
+        table.add_column(sa.Column("rating", sa.Text))
+"""
+
+
+def sql(folder, script):
+    with contextlib.closing(sqlite3.connect(folder / DATABASE)) as connection:
+        connection.executescript(script)
+        return connection.execute("SELECT version_num FROM alembic_version").fetchone()[0]
+
+
+@pytest.fixture
+def frozen(tmp_path):
+    """A catalog as the first release wrote it. Never make the dump anew: it stands for those that users hold."""
+    folder = tmp_path / "frozen"
+    folder.mkdir()
+    sql(folder, "PRAGMA journal_mode = WAL;" + Path(__file__).with_name("format_1.sql").read_text())
+    return folder
+
+
+@pytest.fixture
+def next_release(tmp_path, monkeypatch):
+    def install(script=FORMAT_2):
+        scripts = shutil.copytree(
+            migrations.SCRIPTS, tmp_path / "scripts", ignore=shutil.ignore_patterns("__pycache__")
+        )
+        (scripts / "versions" / "format_2.py").write_text(script)
+        monkeypatch.setattr(migrations, "SCRIPTS", scripts)
+        monkeypatch.setattr(migrations, "FORMATS", ("1", "2"))
+
+    return install
+
+
+def test_the_list_of_formats_is_that_of_the_scripts():
+    revisions = [script.revision for script in ScriptDirectory(str(migrations.SCRIPTS)).walk_revisions()]
+    assert tuple(reversed(revisions)) == migrations.FORMATS
+
+
+def test_a_format_1_catalog_opens_and_searches(frozen):
+    with Catalog.open(frozen) as catalog:
+        assert list(holdings(catalog)) == ["juice", "beer", "water"]
+        for name, [digest] in holdings(catalog).items():
+            assert catalog.search(catalog.image(digest)).results[0].id == name
+        [hit] = catalog.search(like="juice", attributes={"size": "small"}).results
+        assert (hit.title, hit.price) == ("Kestrel Lager", Decimal("2.10"))
+
+
+def test_a_newer_format_is_refused_untouched(frozen, tmp_path):
+    backup = shutil.copytree(frozen, tmp_path / "backup")
+    with Catalog.open(frozen) as running:
+        sql(frozen, "UPDATE alembic_version SET version_num = '99'")
+        with pytest.raises(CatalogError, match="newer release"):
+            running.remove("juice")
+    before = {file: file.read_bytes() for file in frozen.iterdir()}
+    with Catalog.open(backup) as other:
+        for use in (
+            Catalog.open,
+            other.backup,
+            other.restore,
+            lambda at: Catalog(Store(at)).restore(backup, confirmed=True),
+        ):
+            with pytest.raises(CatalogError, match="format 99, from a newer release"):
+                use(frozen)
+    assert {file: file.read_bytes() for file in frozen.iterdir()} == before
+
+
+def test_a_migration_takes_a_backup_first_and_keeps_child_rows(frozen, next_release, monkeypatch):
+    with Catalog.open(frozen) as catalog:
+        before = dump(catalog)
+    next_release()
+    with Catalog.open(frozen) as catalog:
+        assert (catalog.store.stored_format(), dump(catalog)) == ("2", before)
+        catalog.remove("beer")
+        assert len(dump(catalog)["descriptors"]) == 2
+    monkeypatch.undo()
+    with Catalog.open(frozen / "backup-format-1") as backup:
+        assert dump(backup) == before
+
+
+def test_a_migration_that_fails_changes_nothing(frozen, next_release):
+    next_release(FORMAT_2 + "    op.execute('DELETE FROM photos')\n    op.execute('nonsense')")
+    with pytest.raises(CatalogError):
+        Catalog.open(frozen)
+    with contextlib.closing(sqlite3.connect(frozen / DATABASE)) as connection:
+        text = "\n".join(connection.iterdump())
+    assert sql(frozen, "") == "1" and "rating" not in text and text.count('INSERT INTO "photos"') == 3
+
+
+def test_an_older_backup_is_restored_and_stays_in_its_format(frozen, next_release, tmp_path):
+    next_release()
+    with Catalog.open(tmp_path / "new") as catalog:
+        catalog.restore(frozen)
+        assert (catalog.store.stored_format(), catalog.status().products) == ("2", 3)
+    assert sql(frozen, "") == "1"
