@@ -28,7 +28,7 @@ class ProductFields(Schema):
     title = line("The product's name.", 2000)
     brand = line("The brand.")
     category = line("The category.")
-    price = price("A number as text, such as 2.50.", allow_none=True)
+    price = price("A number as text, such as 2.50.")
     currency = line("A code such as EUR.", 20)
     barcode = line("UPC-A, EAN-13 or GTIN-14.", 100)
     url = line("The product's page in the shop.", 4000)
@@ -58,6 +58,7 @@ class EditedProduct(_FormProduct):
 class ProductPatch(ProductFields):
     """Fields that are left out stay as they are."""
 
+    price = price("A number as text, or null for none.", allow_none=True)
     attributes = fields.Dict(fields.String(), line("A value.", 100_000), metadata={"description": "Replaces them all."})
     remove_photos = fields.List(line("A photo's hash."))
 

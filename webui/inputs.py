@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 from apiflask import Schema, fields, validators
@@ -44,14 +45,16 @@ class Query(Schema):
     top = fields.Integer(load_default=10, validate=validators.Range(1, MAX_TOP))
     category = line("Only products of this category.")
     brand = line("Only products of this brand.")
-    min_price = fields.Decimal(validate=validators.Range(0, 10**15))
-    max_price = fields.Decimal(validate=validators.Range(0, 10**15))
+    min_price = fields.Float(validate=validators.Range(0, 10**15))
+    max_price = fields.Float(validate=validators.Range(0, 10**15))
     attributes = pairs("NAME=VALUE, any number of times. Only published attributes.", data_key="attribute")
 
     @post_load
     def _keywords(self, query: dict[str, Any], **_: Any) -> dict[str, Any]:
         if "attributes" in query:
             query["attributes"] = mapping(query["attributes"])
+        for bound in query.keys() & {"min_price", "max_price"}:
+            query[bound] = Decimal(str(query[bound]))
         if "crop" in query:
             query["crop"] = tuple(map(float, query["crop"].split(",")))
         return query

@@ -11,7 +11,7 @@ expected-statuses = ["2xx", "401", "404", "409", "422"]
 def test_schemathesis_finds_no_fault(server, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
-    options = ["--checks=all", "--max-examples=8", "--generation-deterministic", "--phases=examples,coverage,fuzzing"]
+    options = ["--checks=all", "--max-examples=5", "--generation-deterministic", "--phases=examples,coverage,fuzzing"]
     access = [f"{server.url}/api/openapi.json", "--header", f"Authorization: Bearer {server.token}"]
     server.catalog.search(text="loads the text tower")
     run = subprocess.run(

@@ -57,6 +57,7 @@ def test_a_product_is_added_found_edited_and_removed(server):
     assert edited == added.json() | {"brand": "Fjella", "price": None, "images": [second]}
     assert client.patch(path, json={"remove_photos": [second]}).status_code == 422
     assert client.patch(path, json={"colour": "red"}).status_code == 400
+    assert client.patch(path, data={"brand": "A form"}).status_code == 400
 
     assert client.delete(path).status_code == 204
     assert client.get(path).status_code == 404

@@ -2,6 +2,7 @@ import base64
 import io
 
 import numpy as np
+import zxingcpp
 from PIL import Image
 
 from packlens import Product
@@ -125,28 +126,32 @@ def test_a_stranger_is_not_in_this_catalog(storefront, open_page, audit, tmp_pat
     audit(page)
 
 
-def test_without_javascript_a_close_call_is_asked_and_its_category_paged(server, shop, open_page, audit):
+def test_without_javascript_a_close_call_is_asked_and_its_category_paged(server, shop, open_page, audit, tmp_path):
     lager = shop.products.parent / "packshots" / "kestrel-lager.jpg"
     stout = shop.products.parent / "packshots" / "kestrel-stout.jpg"
-    server.catalog.edit("kestrel-lager", title="Kestrel Lager Single")
-    server.catalog.add(Product("sixpack", "Kestrel Lager Sixpack", "Kestrel", "Beer"), [lager])
+    # Two products with one barcode make a close call under any model.
+    code = server.catalog.product("kestrel-lager").product.barcode
+    server.catalog.add(Product("sixpack", "Kestrel Lager Sixpack", "Kestrel", "Beer", barcode=code), [lager])
+    scanned = Image.open(shop.photos[14])
+    scanned.paste(Image.fromarray(np.asarray(zxingcpp.create_barcode(code, zxingcpp.EAN13).to_image(scale=2))))
+    scanned.save(photo := tmp_path / "scanned.png")
     for number in range(12):
         server.catalog.add(Product(f"stout-{number}", f"Stout {number}", "Kestrel", "Beer"), [stout])
 
     page = open_page(server.url, java_script_enabled=False)
-    page.get_by_label("Photo", exact=True).set_input_files(shop.photos[14])
+    page.get_by_label("Photo", exact=True).set_input_files(photo)
     follow(page, "button", "Search by this photo")
     assert headline(page) == "Which of these is it?"
-    assert set(page.locator(".choices .name").all_inner_texts()) == {"Kestrel Lager Single", "Kestrel Lager Sixpack"}
-    assert set(page.locator(".choices mark").all_inner_texts()) == {"Single", "Sixpack"}
+    assert set(page.locator(".choices .name").all_inner_texts()) == {"Kestrel Lager", "Kestrel Lager Sixpack"}
+    assert page.locator(".choices mark").all_inner_texts() == ["Sixpack"]
     first = shelf(page)
     follow(page, "button", "Next")
-    ranked = server.catalog.search(shop.photos[14], top=99).same_category
+    ranked = server.catalog.search(photo, top=99).same_category
     assert (len(first), len(ranked)) == (12, 17)
     assert sorted(first + shelf(page)) == sorted(hit.title for hit in ranked)
     assert page.get_by_role("button", name="Next").count() == 0
 
-    choose(page := open_page(server.url), shop.photos[14])
+    choose(page := open_page(server.url), photo)
     audit(page)
 
 

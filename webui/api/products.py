@@ -84,6 +84,8 @@ def get_product(id: str) -> ResponseReturnValue:
 @api.answers(ShownProduct, 400, 401, 404, 409, 422)
 def edit_product(id: str, fields: dict[str, Any]) -> ResponseReturnValue:
     """Change a product's fields, or remove some of its photos."""
+    if request.get_json(silent=True) is None:
+        abort(400, "Send the changes as JSON, with Content-Type: application/json.")
     site().catalog.edit(id, **fields)
     return _product(id)
 

@@ -79,4 +79,7 @@ def describe(app: APIFlask, apis: list[Api]) -> None:
             [(kind, "serialization", TypeAdapter(kind)) for kind in kinds], ref_template=_REFERENCE
         )
         document.setdefault("components", {}).setdefault("schemas", {}).update(schemas["$defs"])
+        for path in document["paths"].values():
+            for operation in path.values():
+                operation.get("requestBody", {})["required"] = True
         return document | {"servers": [{"url": request.script_root or "/"}]}
