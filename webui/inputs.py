@@ -87,7 +87,7 @@ def from_form(schema: Schema) -> dict[str, Any]:
     for name, field in schema.load_fields.items():
         key = field.data_key or name
         values: list[Any] = [file for file in request.files.getlist(key) if file.filename]
-        written = request.values.getlist(key)
+        written = [value.replace("\r\n", "\n") for value in request.values.getlist(key)]
         if isinstance(field, fields.List):
             written = [line for value in written for line in value.splitlines()]
         values += [value for value in written if value.strip()]
