@@ -16,7 +16,6 @@ import numpy as np
 from common import indexed, kept, product_ids, removing, report, trained
 from PIL import Image
 from scipy import optimize, special
-from sklearn.linear_model import LogisticRegression
 
 from packlens import Catalog, Product, demo, photos
 from packlens.encoder.reader import Reading
@@ -26,8 +25,19 @@ from packlens.trainer.examples import Example, load_examples
 from packlens.trainer.split import fold_numbers
 
 RANKING = {"cosine": ["cosine"], "words": ["found", "expected"], "overlay": ["aligned", "inliers", "pattern", "colour"]}
-GLANCE = ["likeness", "packshot", "lead", "short lead", "expected", "unexplained", "foreign", "swapped"]
-OVERLAID = [*GLANCE, "aligned", "pattern", "colour", "clash", "contradicted"]
+# Evidence by the sign that its weight may have, so that no fit can make a worse photo the better match.
+FOR, AGAINST, EITHER = (0, None), (None, 0), (None, None)
+GLANCE = (
+    dict.fromkeys(["one", "packshot", "learnt", "packshot likeness"], EITHER)
+    | dict.fromkeys(["likeness", "bare likeness", "learnt cosine", "lead", "short lead"], FOR)
+    | dict.fromkeys(["foreign", "swapped"], AGAINST)
+)
+OVERLAID = (
+    GLANCE
+    | {"aligned": EITHER}
+    | dict.fromkeys(["inliers", "packshot pattern", "sharp"], FOR)
+    | dict.fromkeys(["clash", "contradicted"], AGAINST)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +150,8 @@ def gather(folder: Path) -> None:
                 )
                 listed = rerank.shortlist(view, look, rerank.CALIBRATED_BACKBONE)
                 assert listed
-                evidence = rerank.with_overlays(view, listed, overlayer).evidence
+                leaders = np.argsort(-listed.evidence["cosine"])[: rerank.OVERLAID].tolist()
+                evidence = rerank.with_overlays(view, listed, overlayer, leaders).evidence
                 found = [candidate.product for candidate in listed.candidates]
                 key = keys.get(query.example.product)
                 foreign = not key and query in foreigners()
@@ -161,28 +172,38 @@ def fit_ranking(samples: list[Sample]) -> dict[str, dict[str, float]]:
 
     def loss(weights: np.ndarray) -> float:
         odds = values @ (weights * ~overlay) + (values @ (weights * overlay)).clip(0)
-        return -special.log_softmax(odds, axis=1)[np.arange(len(truth)), truth].sum() + 0.01 * weights @ weights
+        # A few photos show only a pack's back. No weights get those right, so they must not flatten the others.
+        chances = special.softmax(odds, axis=1)[np.arange(len(truth)), truth]
+        return -np.log(0.98 * chances + 0.02 / width).sum() + 0.01 * weights @ weights
 
     bounds = [(None if name == "aligned" else 0, None) for name in names]
-    fitted = dict(zip(names, optimize.minimize(loss, np.ones(len(names)), bounds=bounds).x.round(2), strict=True))
+    fitted = dict(
+        zip(names, optimize.minimize(loss, [30, *[1] * len(names[1:])], bounds=bounds).x.round(2), strict=True)
+    )
     return {group: {name: float(fitted[name]) for name in members} for group, members in RANKING.items()}
 
 
 def at_a_glance(sample: Sample) -> Sample:
-    hidden = set(OVERLAID) - set(GLANCE)
-    return dataclasses.replace(sample, evidence={k: v for k, v in sample.evidence.items() if k not in hidden})
+    return dataclasses.replace(sample, evidence={k: v for k, v in sample.evidence.items() if k != "aligned"})
 
 
 def is_right(sample: Sample) -> bool:
     return int(verdict.ranking_scores(sample.evidence).argmax()) == sample.right
 
 
-def fit_chance(samples: list[Sample], names: list[str], truth: Callable[[Sample], bool]) -> dict[str, float]:
-    values = np.array([[verdict.of_the_best(sample.evidence)[name] for name in names] for sample in samples])
-    spread = values.std(0)
-    model = LogisticRegression(C=0.3, max_iter=1000).fit(values / spread, [truth(sample) for sample in samples])
-    weights = {"one": model.intercept_[0]} | dict(zip(names, model.coef_[0] / spread, strict=True))
-    return {name: round(float(weight), 2) for name, weight in weights.items()}
+def fit_chance(samples: list[Sample], signs: dict, truth: Callable[[Sample], bool]) -> dict[str, float]:
+    best = [verdict.of_the_best(sample.evidence) for sample in samples]
+    values = np.array([[found[name] for name in signs] for found in best])
+    spread = np.where(values.std(0) > 0, values.std(0), 1)
+    agreeing = values / spread * np.where([truth(sample) for sample in samples], 1, -1)[:, None]
+    penalised = values.std(0) > 0
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        odds, shrunk = agreeing @ weights, weights * penalised
+        return np.logaddexp(0, -odds).sum() + shrunk @ shrunk, 2 * shrunk - special.expit(-odds) @ agreeing
+
+    fitted = optimize.minimize(loss, np.zeros(len(signs)), jac=True, bounds=list(signs.values()), tol=1e-12).x / spread
+    return {name: round(float(weight), 2) for name, weight in zip(signs, fitted, strict=True) if abs(weight) >= 0.01}
 
 
 def show(case: str, samples: list[Sample]) -> None:
@@ -211,7 +232,7 @@ def main() -> None:
     verdict.WEIGHTS.update(fit_ranking(samples))
     for stage, names, seen in (("glance", GLANCE, list(map(at_a_glance, samples))), ("overlaid", OVERLAID, samples)):
         verdict.WEIGHTS[f"exact {stage}"] = fit_chance(seen, names, is_right)
-        unled = [name for name in names if "lead" not in name]
+        unled = {name: sign for name, sign in names.items() if "lead" not in name}
         verdict.WEIGHTS[f"present {stage}"] = fit_chance(seen, unled, lambda sample: sample.right >= 0)
     Path(verdict.__file__).with_name("weights.json").write_text(json.dumps(verdict.WEIGHTS, indent=2) + "\n")
     for case in dict.fromkeys(sample.case for sample in samples):

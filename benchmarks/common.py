@@ -1,11 +1,12 @@
 """What the benchmarks share: the photo sets, catalogs that are kept between runs, and timing."""
 
+import functools
 import json
 import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from packlens.encoder.cache import cache_folder
 
 WORK = Path(os.environ.get("PACKLENS_BENCH") or cache_folder() / "benchmarks")
 """Catalogs and generated inputs. Delete it after a change to extraction or training."""
+_ROUND = 10  # Items that one side takes before the next has its turn, so that drift in the machine hits all alike.
 
 
 def data(*parts: str) -> Path:
@@ -79,6 +81,19 @@ def seconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
+
+
+def mean_ms(
+    sides: Mapping[str, Callable[[Any], object]], items: Sequence[Any], warm_up: Sequence[Any]
+) -> dict[str, float]:
+    totals = dict.fromkeys(sides, 0.0)
+    for action in sides.values():
+        for item in warm_up:
+            action(item)
+    for start in range(0, len(items), _ROUND):
+        for name, action in sides.items():
+            totals[name] += sum(seconds(functools.partial(action, item)) for item in items[start : start + _ROUND])
+    return {name: 1000 * total / len(items) for name, total in totals.items()}
 
 
 def report(measure: str, **figures: Any) -> None:

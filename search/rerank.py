@@ -21,7 +21,8 @@ from packlens.search.words import Profile, agreement, contradiction
 _SHORTLIST = 8
 _RARE = 4  # A term that at most so many products have brings them all onto the shortlist.
 _RARE_TERMS = 6
-_OVERLAID = 3
+_MANY = 5  # Photos of one product.
+OVERLAID = 3
 _TYPED_WEIGHT = 0.6  # Having all the typed words is worth about this much cosine.
 _KEPT_LANDMARKS = 256  # About 0.5 MB each.
 # The verdict was calibrated on cosines of these weights. Other backbones' are on other scales, so there a
@@ -74,18 +75,21 @@ def shortlist(
     profiles = view.profiles([candidate.product for candidate in candidates])
     features = view.features(photo.hash for photo in shown)
     likeness = np.array([(unit(features[photo.hash].looks) @ unit(look.visual)).max() for photo in shown])
+    counts = view.photo_counts([candidate.product for candidate in candidates])
     evidence = vars(agreement(look.terms, profiles)) | {
         "cosine": np.array([candidate.cosine for candidate in candidates]),
         "likeness": likeness if backbone == CALIBRATED_BACKBONE else np.full_like(likeness, _TYPICAL_LIKENESS),
         "packshot": np.array([len(features[photo.hash].views) > 0 for photo in shown], float),
+        "learnt": np.array([bool(view.model.files) and counts[c.product] >= _MANY for c in candidates], float),
         "typed": _TYPED_WEIGHT * typed.scores(view, candidates) if typed else np.zeros(len(candidates)),
     }
     return Shortlist(look, candidates, shown, profiles, evidence, weigh(evidence))
 
 
-def with_overlays(view: View, listed: Shortlist, overlayer: Overlayer) -> Shortlist:
+def with_overlays(view: View, listed: Shortlist, overlayer: Overlayer, places: Sequence[int] = ()) -> Shortlist:
+    """Adds geometry for the candidates at `places`: by default, the few that are in contention."""
     overlays = [geometry.Overlay()] * len(listed.candidates)
-    for place in listed.weighing.contenders()[:_OVERLAID]:
+    for place in places or listed.weighing.contenders()[:OVERLAID]:
         overlays[place] = overlayer.overlay(view, listed.look, listed.photos[place].hash)
     evidence = dict(listed.evidence) | {
         "aligned": np.array([overlay.inliers > 0 for overlay in overlays], float),

@@ -20,11 +20,12 @@ Evidence = Mapping[str, np.ndarray]
 WEIGHTS: dict[str, dict[str, float]] = json.loads(resources.files(__package__).joinpath("weights.json").read_bytes())
 
 MATCH_FROM = 0.85
-_SURE_AT_A_GLANCE = 0.95
+_SURE_AT_A_GLANCE, _SURE_IF_LEARNT, _SUSPECT_SWAP = 0.97, 0.88, 0.85
 NONE_BELOW = 0.35
-_HOPELESS_BELOW = 0.02
+_HOPELESS_BELOW = 0.05
 _CHOICE_FROM = 0.02
 _MAX_CHOICES = 4
+_USUAL_LIKENESS = 0.8
 _FULL_LEAD = 0.2  # In cosine. A longer lead only shows that the catalog has nothing else of the kind.
 
 
@@ -32,22 +33,19 @@ _FULL_LEAD = 0.2  # In cosine. A longer lead only shows that the catalog has not
 class Weighing:
     """`scores` (candidates,) are on the cosine's scale, and `chances` assume that the product is among them.
 
-    `confidence` is the chance that the best candidate is the product, and `present` that any is.
+    `confidence` is the chance that the best candidate is the product, and `present` that any is. It is `in_doubt`
+    where geometry could change the answer, and so is worth its time.
     """
 
     scores: np.ndarray
     chances: np.ndarray
     confidence: float
     present: float
+    in_doubt: bool
 
     @property
     def verdict(self) -> Verdict:
         return "match" if self.confidence >= MATCH_FROM else "choose" if self.present >= NONE_BELOW else "none"
-
-    @property
-    def in_doubt(self) -> bool:
-        """Whether geometry could change the answer, and so is worth its time."""
-        return self.confidence < _SURE_AT_A_GLANCE and self.present > _HOPELESS_BELOW
 
     def contenders(self) -> list[int]:
         """The places of the few candidates that it might be, best first."""
@@ -61,7 +59,9 @@ def weigh(evidence: Evidence) -> Weighing:
     stage = "overlaid" if "aligned" in evidence else "glance"
     exact, present = (1 / (1 + np.exp(-_total(WEIGHTS[f"{name} {stage}"], best))) for name in ("exact", "present"))
     chances /= chances.sum()
-    return Weighing(scores, chances, float(min(exact, chances.max())), float(max(exact, present)))
+    confidence, present = float(min(exact, chances.max())), float(max(exact, present))
+    sure = _SURE_IF_LEARNT if best["learnt"] and best["swapped"] < _SUSPECT_SWAP else _SURE_AT_A_GLANCE
+    return Weighing(scores, chances, confidence, present, confidence < sure and present > _HOPELESS_BELOW)
 
 
 def ranking_scores(evidence: Evidence) -> np.ndarray:
@@ -76,8 +76,21 @@ def of_the_best(evidence: Evidence) -> dict[str, np.ndarray]:
     scores = ranking_scores(evidence)
     ahead = np.append(np.sort(scores)[::-1], -np.inf)
     best = {name: values[scores.argmax()] for name, values in evidence.items()}
-    lead = np.minimum(ahead[0] - ahead[1], _FULL_LEAD)
-    return best | {"one": np.ones(()), "lead": lead, "short lead": np.minimum(lead, _FULL_LEAD / 3)}
+    lead, likeness = np.minimum(ahead[0] - ahead[1], _FULL_LEAD), best["likeness"] - _USUAL_LIKENESS
+    unsupported = (1 - np.minimum(1, best["found"])) * (1 - best.get("aligned", 0))
+    derived = {
+        "one": np.ones(()),
+        "lead": lead,
+        "short lead": np.minimum(lead, _FULL_LEAD / 3),
+        # Where training saw many photos of a product, the descriptor itself says whether this is one more.
+        "learnt cosine": best["learnt"] * (best["cosine"] - _USUAL_LIKENESS),
+        "packshot likeness": best["packshot"] * likeness,
+        # Any two photos from one shop look alike, so with no word or alignment it takes much more.
+        "bare likeness": unsupported * np.minimum(0, likeness - 0.1 * (1 - best["packshot"])),
+    }
+    if "aligned" in best:
+        derived |= {"packshot pattern": best["packshot"] * best["pattern"], "sharp": (best["pattern"] - 0.4).clip(0)}
+    return best | derived
 
 
 def _total(weights: Mapping[str, float], evidence: Evidence) -> np.ndarray:

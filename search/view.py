@@ -35,6 +35,7 @@ _HAVING_TERM = (
     .limit(sa.bindparam("limit"))
 )
 _PHOTOS = photos.select().where(photos.c.key.in_(_KEYS))
+_PHOTO_COUNTS = sa.select(photos.c.product, sa.func.count()).where(photos.c.product.in_(_KEYS)).group_by("product")
 _ANY_BARCODE = sa.select(products.c.key).where(products.c.gtin > "").limit(1)
 
 
@@ -88,6 +89,9 @@ class View:
         """A photo that was added after this view began is left out."""
         rows = (row for keys in batches(photo_keys) for row in self.connection.execute(_PHOTOS, {"keys": keys}))
         return {row.key: StoredPhoto(*row) for row in rows}
+
+    def photo_counts(self, product_keys: Collection[int]) -> dict[int, int]:
+        return {key: count for keys in batches(product_keys) for key, count in self._rows(_PHOTO_COUNTS, keys=keys)}
 
     def features(self, digests: Iterable[str]) -> Mapping[str, Features]:
         return gallery.features_of(self.connection, digests, self.model.fingerprint)

@@ -23,14 +23,13 @@ _USUAL_SHARE = 0.3  # A term that this share of a product's photos show is taken
 class Agreement:
     """Arrays (candidates,), each in units of full terms.
 
-    `found` is the query's terms that the candidate has, `foreign` those that it lacks and another candidate has,
-    and `unexplained` the logarithm of all that it lacks. `expected` is the share of its own that the query shows.
+    `found` is the query's terms that the candidate has, and `foreign` those that it lacks and another candidate
+    has. `expected` is the share of its own that the query shows.
     `swapped` is 1 where a clear term of the query is not its own and one of its own is missing.
     """
 
     found: np.ndarray
     foreign: np.ndarray
-    unexplained: np.ndarray
     expected: np.ndarray
     swapped: np.ndarray
 
@@ -77,7 +76,6 @@ def agreement(asked: Mapping[str, float], profiles: Sequence[Profile]) -> Agreem
     unseen = 1 - alike.max(0, initial=0)
     return Agreement(
         found=matches @ weights,
-        unexplained=np.log1p((1 - matches) @ weights),
         foreign=(matches.max(0, initial=0) - matches) @ weights,
         expected=own @ (1 - unseen) / np.maximum(own.sum(1), 1),
         swapped=np.sqrt(((1 - matches) ** 3 * weights).max(1, initial=0) * (own * unseen**3).max(1, initial=0)),

@@ -1,0 +1,108 @@
+"""The parts of speed.py that need 100,000 products or a million photos."""
+
+import dataclasses
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import faiss
+import inputs
+import numpy as np
+import sqlalchemy as sa
+from common import data, mean_ms, report, seconds
+from interfaces import command_line, served
+from padding import padded
+
+from packlens import Catalog, photos
+from packlens.indexer import gallery, products, schema
+from packlens.records import Filters
+from packlens.search.looking import glance
+from packlens.search.view import View
+
+
+def many_products() -> Path:
+    return padded(100_864, 1)
+
+
+def few_products() -> Path:
+    return padded(1864, 1)
+
+
+def pages() -> None:
+    paths = {
+        "home": "",
+        "browse": "browse?category=juice",
+        "product": "product?id=p10001",
+        "manage": "manage/",
+        "manage search": "manage/?text=alpro",
+        "manage product": "manage/product?id=p10001",
+    }
+    with served(few_products()) as few, served(many_products()) as many:
+        few.log_in()
+        many.log_in()
+        for name, path in paths.items():
+            ms = mean_ms({"at_1000": few.get, "at_100000": many.get}, [path] * 40, [path] * 3)
+            report(f"page {name}, ms", **ms, ratio=ms["at_100000"] / ms["at_1000"])
+
+
+def training() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = shutil.copytree(many_products(), Path(scratch, "catalog"))
+        for arguments in (["train"], ["evaluate", data("cartons/val.csv")]):
+            done = command_line(folder, *arguments)
+            report(f"{arguments[0]} at 100,000 products", seconds=done.seconds, peak_mb=done.peak_mb)
+
+
+def _exact_index(view: View) -> faiss.Index:
+    index = faiss.IndexIDMap(faiss.IndexFlatIP(view.lookup.refresh(view.connection).width))
+    query = sa.select(schema.descriptors.c.photo, schema.descriptors.c.vector).execution_options(yield_per=50_000)
+    for rows in view.connection.execute(query.where(schema.descriptors.c.model == view.model.key)).partitions():
+        keys, blobs = zip(*rows, strict=True)
+        index.add_with_ids(gallery.from_blob(b"".join(blobs)).reshape(len(keys), -1), np.array(keys))
+    return index
+
+
+def _compare(name: str, view: View, exact: faiss.Index, vectors: list[np.ndarray]) -> None:
+    columns = view.lookup.refresh(view.connection).columns["product"]
+    allowed = view.lookup.passing(view.connection, np.arange(len(columns)), view.filters) & (columns > 0)
+    bitmap = np.packbits(allowed, bitorder="little")
+    only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap)))
+    truth: list[set[int]] = []
+
+    def ours(vector: np.ndarray) -> object:
+        return products.by_keys(view.connection, [candidate.product for candidate in view.nearest(vector, 10)])
+
+    def theirs(vector: np.ndarray) -> None:
+        truth.append(set(exact.search(vector[None], 10, params=None if name == "all" else only)[1][0]))
+
+    ms = mean_ms({"exact": theirs, "packlens": ours}, vectors, vectors[:1])
+    found = [view.lookup.nearest(view.connection, vector, 10, view.filters).photos[:10] for vector in vectors]
+    recall = float(np.mean([len(right & set(keys)) / 10 for right, keys in zip(truth[1:], found, strict=True)]))
+    report(f"lookup among a million, {name}, ms", **ms, times=ms["exact"] / ms["packlens"], recall_at_10=recall)
+
+
+def lookup() -> None:
+    """Exact search applies the same filter, by a FAISS selector that it is handed ready-made."""
+    with Catalog.open(padded(1_000_000, 4)) as catalog, catalog._searcher.opened() as (view, _):
+        extractor = catalog._encoders.extractor(view.connection, view.model)
+        asked = inputs.test_photos("cartons", 40) + inputs.test_photos("bottles", 20)
+        vectors = [glance(extractor, view.describer, photos.decode(path)).descriptor for path in asked]
+        exact = _exact_index(view)
+        for name, filters in (("all", Filters()), ("1%", Filters(brand="brand7")), ("50%", Filters(max_price=50))):
+            _compare(name, dataclasses.replace(view, filters=filters), exact, vectors)
+        # From the index in memory alone, as a server does when it replays removals: the stored catalog is kept.
+        removal = seconds(lambda: view.lookup.refresh(view.connection).remove_products(list(range(3, 300_000, 10))))
+        _compare("after removing a tenth", view, exact, vectors)
+        report("removing a tenth from the index", seconds=removal)
+
+
+def million() -> None:
+    large = padded(1_000_000, 4)
+    with served(padded(1000, 4)) as few, served(large) as many:
+        sides = {"at_1000": few.search, "at_million": many.search}
+        ms = mean_ms(sides, inputs.test_photos("cartons", 100), inputs.test_photos("cartons", 30, 1))
+        report("whole query, ms", **ms, ratio=ms["at_million"] / ms["at_1000"], serving_mb=many.memory_mb())
+    sizes = {file.name: file.stat().st_size / 1e6 for file in large.iterdir() if file.suffix in (".faiss", ".sqlite")}
+    once = command_line(large, "search", inputs.test_photos("cartons", 1)[0], "--json")
+    report("a million photos", megabytes=sizes, cold_search_s=once.seconds, verdict=json.loads(once.output)["verdict"])
