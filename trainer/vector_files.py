@@ -16,6 +16,7 @@ from packlens.errors import ModelError
 
 COMMON_WORDS = 50_000  # Kept besides the catalog's own, for labels that it has not seen: 30 MB at 300 numbers each.
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+_FASTTEXT_HEADER = struct.Struct("<8x i 28x i 24x i")  # Its width, subword buckets and words.
 
 # A word, and how to get its vector. Most rows of a large file are never parsed.
 Row = tuple[str, Callable[[], np.ndarray]]
@@ -43,8 +44,7 @@ def read_vectors(path: Path, needed: Collection[str]) -> WordVectors:
 
 def _binary_rows(path: Path, needed: Collection[str]) -> Iterator[Row]:
     """A fastText model also has a vector, from subwords, for each needed term that it never saw."""
-    with path.open("rb") as file:
-        _check_whole(path, file.read(1 << 6))
+    _check_whole(path)
     try:
         model = fasttext.load_model(str(path))
     except (ValueError, RuntimeError, MemoryError) as error:
@@ -53,10 +53,11 @@ def _binary_rows(path: Path, needed: Collection[str]) -> Iterator[Row]:
         yield word, functools.partial(model.get_word_vector, word)
 
 
-def _check_whole(path: Path, header: bytes) -> None:
+def _check_whole(path: Path) -> None:
     """fastText's loader never returns from a file that ends early, so its size is held against its header."""
-    width, *_, buckets = struct.unpack_from("<9i", header.ljust(44, b"\x7f"), 8)
-    if path.stat().st_size < 4 * width * max(buckets, 1):
+    with path.open("rb") as file:
+        width, buckets, words = _FASTTEXT_HEADER.unpack(file.read(_FASTTEXT_HEADER.size).ljust(_FASTTEXT_HEADER.size))
+    if path.stat().st_size < 4 * width * (buckets + words):
         raise ModelError(f"{path}: is incomplete or quantised. Give the whole fastText .bin file.")
 
 

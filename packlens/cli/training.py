@@ -56,6 +56,7 @@ def recipe_options(function: Callable[..., None]) -> Callable[..., None]:
             click.option(
                 "--fine-tune", "tuned_blocks", type=_blocks, metavar="N|all", help="The backbone's last N blocks."
             ),
+            click.option("--ten-crop/--one-crop", default=None, help="In place of the preset's."),
             click.option("--steps", type=click.IntRange(1), help="In place of the preset's."),
             click.option("--batch", type=click.IntRange(2), help="In place of the preset's."),
             click.option("--rate", type=click.FloatRange(0, min_open=True), help="In place of the preset's."),

@@ -1,6 +1,7 @@
 """EasyOCR as the reader, for scripts that the default reader does not cover."""
 
 import contextlib
+import re
 import sys
 import threading
 
@@ -34,5 +35,8 @@ class EasyReader:
         for corners, text, confidence in lines:
             outline = np.clip(np.array(corners, float), 0, pixels.shape[1::-1])
             (left, top), (right, bottom) = outline.min(0).tolist(), outline.max(0).tolist()
-            words += [Word(word, (left, top, right, bottom), float(confidence)) for word in text.split()]
+            letter = (right - left) / max(1, len(text))  # EasyOCR boxes a line, so its letters share the width.
+            for found in re.finditer(r"\S+", text):
+                box = (left + letter * found.start(), top, left + letter * found.end(), bottom)
+                words.append(Word(found.group(), box, float(confidence)))
         return Reading(tuple(words))
