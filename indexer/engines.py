@@ -11,10 +11,15 @@ from packlens.errors import CatalogError, import_extra
 
 _CONNECT_SECONDS = "10"  # The driver would wait two minutes for a host that does not answer.
 _SHOWN_OPTIONS = ("host", "port", "dbname", "options", "service")  # Any other may be a secret.
+_UNWRITABLE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY)
 
 
 class DamageError(CatalogError):
     """The database's own bytes are wrong, so that only a backup helps."""
+
+
+class _Stopgap(sqlite3.Connection):
+    """Only reads, and serves one transaction, so that the next one finds out whether the disk can be written."""
 
 
 def postgres_url(location: str) -> sa.URL | None:
@@ -47,16 +52,16 @@ def postgres_engine(url: sa.URL) -> sa.Engine:
 
 
 def sqlite_engine(file: Path) -> sa.Engine:
-    engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(file)), max_overflow=-1, connect_args={"timeout": 60}
-    )
+    engine = sa.create_engine(sa.URL.create("sqlite", database=str(file)), creator=lambda: _open(file), max_overflow=-1)
 
     @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, record: Any) -> None:
+    def note(connection: Any, record: Any) -> None:
         record.info["inode"] = _inode(file)
-        connection.isolation_level = None  # Transactions begin below, so that DDL is inside them too.
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA journal_size_limit = 67108864")
+
+    @sa.event.listens_for(engine, "checkin")
+    def drop(connection: Any, record: Any) -> None:
+        if isinstance(connection, _Stopgap):
+            record.invalidate()
 
     @sa.event.listens_for(engine, "checkout")
     def follow(connection: Any, record: Any, proxy: Any) -> None:
@@ -79,7 +84,7 @@ def failure(name: str, error: BaseException) -> CatalogError | None:
     state = getattr(error, "sqlstate", None) or ""
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return damage(name, cause)
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) or state == "53100":
+    if code in _UNWRITABLE or state == "53100":
         return CatalogError(f"The catalog at {name} cannot be written ({cause}). If the disk is full, free some space.")
     if state == "42P07":
         return CatalogError(f"{name} holds another application's tables ({cause}). Give packlens an empty database.")
@@ -90,6 +95,30 @@ def failure(name: str, error: BaseException) -> CatalogError | None:
 
 def damage(name: str, cause: str) -> DamageError:
     return DamageError(f"The database of {name} is damaged ({cause}). Replace it with: packlens restore BACKUP")
+
+
+def _open(file: Path) -> sqlite3.Connection:
+    """Even to read, SQLite makes two files beside the database, which a full or read-only disk does not allow."""
+    try:
+        return _connect(str(file), sqlite3.Connection)
+    except sqlite3.OperationalError as error:
+        code, logged = error.sqlite_errorcode & 0xFF, _inode(file.with_name(f"{file.name}-wal")) is not None
+        if code not in (*_UNWRITABLE, sqlite3.SQLITE_CANTOPEN) or _inode(file) is None:
+            raise
+        # With no log, nothing has the database open and all of it is in the one file.
+        return _connect(f"{file.as_uri()}?mode=ro&{'readonly_shm' if logged else 'immutable'}=1", _Stopgap)
+
+
+def _connect(name: str, kind: type[sqlite3.Connection]) -> sqlite3.Connection:
+    # With no isolation level the engine begins each transaction itself, so that DDL is inside it too.
+    connection = kind(name, timeout=60, isolation_level=None, check_same_thread=False, uri=kind is _Stopgap)
+    try:
+        for pragma in ("foreign_keys = ON", "journal_size_limit = 67108864", "schema_version"):
+            connection.execute(f"PRAGMA {pragma}").close()
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
 
 
 def _inode(file: Path) -> int | None:

@@ -88,8 +88,9 @@ def test_a_backup_or_export_on_a_full_disk_leaves_no_half(local, tmp_path):
     assert not (tmp_path / "copy").exists() and not (tmp_path / "all.csv").exists()
 
 
-def test_a_search_works_where_the_index_file_cannot_be_written(local):
-    local.status()
+def test_a_catalog_opens_and_searches_on_a_disk_that_is_full_already(local):
+    local.close()
+    assert "disk is full" in in_child(local.store.folder, "remove", "tea", file_size=2_000)
     assert isinstance(in_child(local.store.folder, "search", like="tea", file_size=2_000), int)
     assert not list(local.store.folder.glob("*index*"))
 

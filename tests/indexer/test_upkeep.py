@@ -1,4 +1,5 @@
 import itertools
+import os
 import subprocess
 import sys
 import threading
@@ -82,6 +83,18 @@ def test_a_damaged_database_is_named_then_restored_under_a_running_searcher(star
     server.remove("tea")
     assert set(holdings(opened(local.store.folder))) == {"milk", "jam", "honey"}
     assert len(list(local.store.folder.glob("damaged-*.sqlite"))) == 1
+
+
+def test_a_read_only_backup_is_searched_and_restored(local, stocked_at, tmp_path):
+    backup = stocked_at(tmp_path / "read only?")
+    backup.close()
+    local.remove("jam")
+    backup.store.folder.chmod(0o555)
+    if os.access(backup.store.folder, os.W_OK):
+        pytest.skip("this user may write anywhere")
+    assert best(backup, 3) == "jam"
+    local.restore(backup.store.folder, confirmed=True)
+    assert dump(local)["products"] == dump(backup)["products"]
 
 
 def test_only_a_sound_backup_is_restored(local, stocked_at, tmp_path):
