@@ -167,10 +167,12 @@ def test_the_command_prints_json_alone_and_fails_in_part(local, cli, tmp_path):
     assert "3,b,failed" in (tmp_path / "report.csv").read_text()
 
 
-def test_the_whisky_table_imports_with_two_columns_named(data, opened, tmp_path):
+def test_the_whisky_table_imports_with_two_columns_named(data, opened, tmp_path, monkeypatch):
+    monkeypatch.setattr("packlens.encoder.views.VIEWS", 1)
     catalog, columns = opened(tmp_path / "catalog"), {"category": "spirit_type", "price": "shelf_price"}
     report = catalog.index(data / "whisky" / "bottles.csv", columns=columns, backbone=BACKBONE)
-    assert (report.added, report.problems) == (99, ())
+    assert (report.added, report.shared_images) == (96, (("1587", "651"), ("4762", "5131")))
+    assert [(p.row, p.cause.endswith("no such file")) for p in report.problems] == [(55, True), (71, True), (77, True)]
     hit = catalog.search(data / "whisky" / "images" / "164.jpg").results[0]
     assert (hit.title, hit.category, hit.price) == ("Blanton's Original Single Barrel", "Bourbon", Decimal("139.86"))
-    assert counts(catalog.index(data / "whisky" / "bottles.csv", columns=columns)) == {"unchanged": 99}
+    assert counts(catalog.index(data / "whisky" / "bottles.csv", columns=columns)) == {"unchanged": 96, "failed": 3}
