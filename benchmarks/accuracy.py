@@ -99,7 +99,7 @@ def absent() -> None:
 def ingredients() -> None:
     """Each row adds one ingredient to the row above."""
     never = mock.patch.object(rerank, "with_overlays", lambda view, listed, overlayer: listed)
-    no_closer = mock.patch.object(looking, "closer_looks", lambda *_: iter(()))
+    no_closer = mock.patch.object(looking, "_CLOSER_LOOKS", 0)
     no_words = mock.patch.dict(verdict.WEIGHTS, words={"found": 0})
     for table in ("cartons/packshots", "cartons/train"):
         untrained, model = indexed(table), trained(indexed(table))
@@ -131,7 +131,7 @@ def awkward() -> None:
             def top1(photographed: list = photographed) -> float:
                 return 100 * np.mean([catalog.search(photo).results[0].id == truth for photo, truth in photographed])
 
-            with mock.patch.object(looking, "closer_looks", lambda *_: iter(())):
+            with mock.patch.object(looking, "_CLOSER_LOOKS", 0):
                 plain = top1()
             report(name, queries=len(queries), glance_top1=plain, closer_top1=top1())
 

@@ -1,39 +1,28 @@
-"""Answers a query: by photo, by words, by both, or by a product."""
+"""Judges a query: a photo, words, both, or a product."""
 
 import dataclasses
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 import numpy as np
 
 from packlens.barcodes import gtin
 from packlens.encoder.extractor import Extractor
 from packlens.indexer import products
-from packlens.records import Word
+from packlens.indexer.products import StoredProduct
 from packlens.search import looking, rerank
+from packlens.search.listing import Judgement
+from packlens.search.looking import Look
 from packlens.search.rerank import Overlayer, Shortlist
-from packlens.search.results import Choice, Hit, SearchResult, Verdict
+from packlens.search.results import Choice, SearchResult
 from packlens.search.typed import TypedQuery, Vocabulary
 from packlens.search.view import Candidate, View
 from packlens.search.words import telling_words
 
 _CATEGORY_SURE = 0.9  # Share of the shortlist's chances that one category holds.
 _CATEGORY_LIKENESS = 0.76  # Below this, photos of other kinds of goods begin.
-
-
-@dataclass(frozen=True, eq=False)
-class Judgement:
-    """The slow part of a search, from which `listing` makes result pages of any length.
-
-    `scored` are the candidates that were weighed, each with its final score for a cosine. All other products
-    follow by their cosine to `vector`, less `shift`.
-    """
-
-    vector: np.ndarray | None
-    scored: list[Candidate]
-    answer: SearchResult = field(default_factory=lambda: SearchResult(None, None, None, False, (), ()))
-    shift: float = 0.0
-    without: int | None = None
+_BY_TYPED_WORDS = 24  # Products that typed words add to a photo's shortlist.
+_BY_MEANING = 50
 
 
 class Engine:
@@ -42,87 +31,48 @@ class Engine:
     def __init__(self) -> None:
         self._vocabulary, self._overlayer = Vocabulary(), Overlayer()
 
-    def judge_photo(self, view: View, extractor: Extractor, first: looking.Look, text: str = "") -> Judgement:
+    def judge_photo(self, view: View, extractor: Extractor, first: Look, text: str = "") -> Judgement:
         typed = TypedQuery(text, extractor.backbone) if text else None
         scans = view.has_barcodes()
-
-        def consider(look: looking.Look) -> Judgement | Shortlist:
-            if scans and (settled := _by_barcode(view, looking.barcodes(look.photo), look.descriptor, look.words)):
-                return settled
-            also = typed.products(view, self._vocabulary, look.descriptor) if typed else ()
+        best: Shortlist | None = None
+        for look in looking.ever_closer(extractor, view.describer, first):
+            if scans and (settled := _by_barcode(view, looking.barcodes(look.photo), look.descriptor)):
+                return _seen_in(look, settled)
+            also = typed.products(view, self._vocabulary, look.descriptor)[:_BY_TYPED_WORDS] if typed else ()
             listed = rerank.shortlist(view, look, extractor.backbone.fingerprint, typed, also)
             if listed is None:
-                return Judgement(None, [], _answer("none", 0.0, look.words))
-            return rerank.with_overlays(view, listed, self._overlayer) if listed.weighing.in_doubt else listed
-
-        best, looks = consider(first), looking.closer_looks(extractor, view.describer, first)
-        while isinstance(best, Shortlist) and (best.weighing.verdict != "match" or best.look.reading.turns):
-            if (closer := next(looks, None)) is None:
                 break
-            other = consider(closer)
-            if isinstance(other, Judgement) or _merit(other) > _merit(best):
-                best = other
-        judgement = _from_shortlist(view, best) if isinstance(best, Shortlist) else best
-        return dataclasses.replace(judgement, answer=dataclasses.replace(judgement.answer, size=first.photo.size))
+            if listed.weighing.in_doubt:
+                listed = rerank.with_overlays(view, listed, self._overlayer)
+            best = listed if best is None else max(best, listed, key=_merit)
+            if best.weighing.verdict == "match" and not best.look.reading.turns:
+                break
+        if best is None:
+            return _seen_in(first, Judgement(SearchResult("none", 0.0)))
+        return _seen_in(best.look, _from_shortlist(view, best))
 
     def judge_words(self, view: View, extractor: Extractor, text: str, count: int) -> Judgement:
-        width = view.lookup.refresh(view.connection).width
-        if settled := _by_barcode(view, [gtin(text)], np.zeros(width, np.float32), ()):
+        nowhere = np.zeros(view.lookup.refresh(view.connection).width, np.float32)
+        if settled := _by_barcode(view, [gtin(text)], nowhere):
             return dataclasses.replace(settled, vector=view.descriptor_of(settled.scored[0].product))
         typed = TypedQuery(text, extractor.backbone)
-        vector = None if typed.meaning is None else view.describer.of_text(typed.meaning, width)
-        found = typed.products(view, self._vocabulary, np.zeros(width, np.float32) if vector is None else vector)
-        found += [] if vector is None else view.nearest(vector, max(count, 50))
+        vector = None if typed.meaning is None else view.describer.of_text(typed.meaning, len(nowhere))
+        found = typed.products(view, self._vocabulary, nowhere if vector is None else vector, count)
+        found += [] if vector is None else view.nearest(vector, max(count, _BY_MEANING))
         candidates = list({candidate.product: candidate for candidate in found}.values())
         scored = _rescored(candidates, typed.scores(view, candidates).clip(max=1))
-        return Judgement(None, scored, _answer(None, None, (), _category_of(view, scored[:1])))
+        category = next((entry.product.category for entry in _stored(view, scored[:1])), "")
+        return Judgement(SearchResult(category=category or None), scored)
 
     def judge_product(self, view: View, product_id: str) -> Judgement:
         stored = products.by_id(view.connection, product_id)
-        answer = _answer(None, None, (), stored.product.category)
-        return Judgement(view.descriptor_of(stored.key), [], answer, without=stored.key)
+        answer = SearchResult(category=stored.product.category or None)
+        return Judgement(answer, vector=view.descriptor_of(stored.key), without=stored.key)
 
 
-def listing(view: View, judgement: Judgement, top: int) -> SearchResult:
-    category = judgement.answer.category
-    within = dataclasses.replace(view, filters=dataclasses.replace(view.filters, category=category or ""))
-    ranked = [_ranked(part, judgement, top) for part in ((view, within) if category else (view,))]
-    everything = {candidate.product: candidate for candidates in ranked for candidate in candidates}
-    stored = products.by_keys(view.connection, everything)
-    shown = view.photos(candidate.photo for candidate in everything.values())
-    hits = {}
-    for key, candidate in everything.items():
-        if key in stored and candidate.photo in shown:
-            fields = {name: getattr(stored[key].product, name) for name in _PRODUCT_FIELDS}
-            hits[key] = Hit(**fields, image=shown[candidate.photo].hash, score=round(candidate.cosine, 4))
-    pages = [[hits[candidate.product] for candidate in part if candidate.product in hits] for part in ranked]
-    same = [hit for hit in pages[-1] if category and products.folded(hit.category) == products.folded(category)]
-    return dataclasses.replace(judgement.answer, results=tuple(pages[0][:top]), same_category=tuple(same[:top]))
-
-
-_PRODUCT_FIELDS = [field.name for field in dataclasses.fields(Hit) if field.name not in ("image", "score")]
-
-
-def _ranked(view: View, judgement: Judgement, top: int) -> list[Candidate]:
-    others = [] if judgement.vector is None else view.nearest(judgement.vector, top + 1)
-    best = {c.product: dataclasses.replace(c, cosine=min(1.0, c.cosine - judgement.shift)) for c in others}
-    best |= {candidate.product: candidate for candidate in judgement.scored}
-    weighed = {candidate.product for candidate in judgement.scored}
-    kept = (candidate for key, candidate in best.items() if key != judgement.without)
-    return sorted(kept, key=lambda candidate: (-candidate.cosine, candidate.product not in weighed))
-
-
-def _answer(
-    outcome: Verdict | None,
-    confidence: float | None,
-    words: tuple[Word, ...],
-    category: str = "",
-    **more: object,
-) -> SearchResult:
-    plain = SearchResult(
-        outcome, confidence, category or None, bool(category) and outcome == "match", (), (), words=words
-    )
-    return dataclasses.replace(plain, **more)  # type: ignore[arg-type]
+def _seen_in(look: Look, judgement: Judgement) -> Judgement:
+    answer = dataclasses.replace(judgement.answer, words=look.words, size=look.photo.size)
+    return dataclasses.replace(judgement, answer=answer)
 
 
 def _merit(listed: Shortlist) -> float:
@@ -130,65 +80,55 @@ def _merit(listed: Shortlist) -> float:
     return listed.weighing.confidence + listed.weighing.present + 0.05 * float(listed.evidence["found"].max())
 
 
-def _rescored(candidates: list[Candidate], scores: np.ndarray) -> list[Candidate]:
+def _rescored(candidates: Sequence[Candidate], scores: np.ndarray) -> list[Candidate]:
     scored = (dataclasses.replace(c, cosine=float(score)) for c, score in zip(candidates, scores, strict=True))
     return sorted(scored, key=lambda candidate: -candidate.cosine)
 
 
-def _category_of(view: View, candidates: list[Candidate]) -> str:
-    stored = products.by_keys(view.connection, [candidate.product for candidate in candidates])
-    return next((entry.product.category for entry in stored.values()), "")
+def _stored(view: View, candidates: Sequence[Candidate]) -> list[StoredProduct]:
+    by_key = products.by_keys(view.connection, [candidate.product for candidate in candidates])
+    return [by_key[candidate.product] for candidate in candidates]
 
 
-def _by_barcode(view: View, codes: list[str], vector: np.ndarray, words: tuple[Word, ...]) -> Judgement | None:
-    """The products with the first code that the catalog knows. Where several share it, the shopper chooses."""
-    for code in filter(None, codes):
-        if found := view.among(vector, products.with_gtin(view.connection, [code])):
-            stored = products.by_keys(view.connection, [candidate.product for candidate in found])
-            choices = _choices(view, [stored[candidate.product] for candidate in found]) if len(found) > 1 else ()
-            category = stored[found[0].product].product.category
-            answer = _answer(
-                "choose" if choices else "match",
-                1 / len(found),
-                words,
-                category,
-                barcode=code,
-                choices=choices,
-            )
-            return Judgement(vector, _rescored(found, np.ones(len(found))), answer)
-    return None
-
-
-def _choices(view: View, stored: list[products.StoredProduct]) -> tuple[Choice, ...]:
+def _choices(view: View, stored: Sequence[StoredProduct]) -> tuple[Choice, ...]:
     names = [f"{entry.product.brand} {entry.product.title}" for entry in stored]
     words = telling_words(names, view.profiles([entry.key for entry in stored]))
     return tuple(Choice(entry.product.id, told) for entry, told in zip(stored, words, strict=True))
 
 
+def _by_barcode(view: View, codes: Sequence[str], vector: np.ndarray) -> Judgement | None:
+    """The products with the first code that the catalog knows. Where several share it, the shopper chooses."""
+    for code in filter(None, codes):
+        if found := view.among(vector, products.with_gtin(view.connection, [code])):
+            stored = _stored(view, found[:4])
+            answer = SearchResult(
+                verdict="match" if len(found) == 1 else "choose",
+                confidence=1 / len(found),
+                category=stored[0].product.category or None,
+                category_sure=all(entry.product.category == stored[0].product.category != "" for entry in stored),
+                choices=_choices(view, stored) if len(found) > 1 else (),
+                barcode=code,
+            )
+            return Judgement(answer, _rescored(found, np.ones(len(found))), vector)
+    return None
+
+
 def _from_shortlist(view: View, listed: Shortlist) -> Judgement:
     weighing, best = listed.weighing, int(listed.weighing.scores.argmax())
-    by_key = products.by_keys(view.connection, [candidate.product for candidate in listed.candidates])
-    stored = [by_key[candidate.product] for candidate in listed.candidates]
+    stored = _stored(view, listed.candidates)
     votes: Counter[str] = Counter()
     for entry, chance in zip(stored, weighing.chances, strict=True):
         votes[entry.product.category] += chance
     category, share = votes.most_common(1)[0]
     familiar = weighing.verdict != "none" or listed.evidence["likeness"][best] >= _CATEGORY_LIKENESS
-    answer = _answer(
-        weighing.verdict,
-        round(weighing.confidence, 4),
-        listed.look.words,
-        category,
+    contenders = [stored[place] for place in weighing.contenders()]
+    answer = SearchResult(
+        verdict=weighing.verdict,
+        confidence=round(weighing.confidence, 4),
+        category=category or None,
         category_sure=bool(category and (weighing.verdict == "match" or (familiar and share >= _CATEGORY_SURE))),
-        choices=_choices(view, [stored[place] for place in weighing.contenders()])
-        if weighing.verdict == "choose"
-        else (),
+        choices=_choices(view, contenders) if weighing.verdict == "choose" else (),
     )
     # The best candidate keeps its cosine, and the others fall behind it by what the evidence says.
     shift = float(weighing.scores[best] - min(1, listed.evidence["cosine"][best]))
-    return Judgement(
-        listed.look.descriptor,
-        _rescored(list(listed.candidates), weighing.scores - shift),
-        answer,
-        shift=shift,
-    )
+    return Judgement(answer, _rescored(listed.candidates, weighing.scores - shift), listed.look.descriptor, shift)

@@ -17,7 +17,8 @@ from packlens.indexer.products import folded
 from packlens.indexer.store import batches
 from packlens.records import LabelledPhoto, Progress, as_json
 from packlens.search import metrics
-from packlens.search.engine import Engine, listing
+from packlens.search.engine import Engine
+from packlens.search.listing import listing
 from packlens.search.looking import Look, glance
 from packlens.search.results import SearchResult
 from packlens.search.view import View

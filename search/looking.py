@@ -49,8 +49,9 @@ def glance(extractor: Extractor, describer: Describer, photo: Photo, turns: int 
     return look_at(describer, photo, turns, pixels, *extractor.glance(pixels))
 
 
-def closer_looks(extractor: Extractor, describer: Describer, first: Look) -> Iterator[Look]:
-    """Ever closer looks, for as long as one could show something new. The caller stops when it is sure."""
+def ever_closer(extractor: Extractor, describer: Describer, first: Look) -> Iterator[Look]:
+    """The first look, then closer ones for as long as one could show something new. The caller stops when sure."""
+    yield first
     look, strained = first, False
     for _ in range(_CLOSER_LOOKS):
         legible = information(list(look.terms)) @ list(look.terms.values()) >= _LEGIBLE

@@ -41,12 +41,12 @@ class SearchResult:
     width and height.
     """
 
-    verdict: Verdict | None
-    confidence: float | None
-    category: str | None
-    category_sure: bool
-    results: tuple[Hit, ...]
-    same_category: tuple[Hit, ...]
+    verdict: Verdict | None = None
+    confidence: float | None = None
+    category: str | None = None
+    category_sure: bool = False
+    results: tuple[Hit, ...] = ()
+    same_category: tuple[Hit, ...] = ()
     choices: tuple[Choice, ...] = ()
     words: tuple[Word, ...] = ()
     barcode: str | None = None

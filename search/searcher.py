@@ -12,7 +12,8 @@ from packlens.indexer.lookup import Lookup
 from packlens.indexer.models import Model
 from packlens.indexer.store import Store
 from packlens.records import Box, Filters
-from packlens.search.engine import Engine, listing
+from packlens.search.engine import Engine
+from packlens.search.listing import listing
 from packlens.search.looking import glance
 from packlens.search.results import SearchResult
 from packlens.search.view import View

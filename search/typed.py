@@ -59,8 +59,8 @@ class TypedQuery:
         self.terms = list(dict.fromkeys(terms(text)))
         self.meaning = unit(backbone.text_feature(text)) if backbone.reads_text else None
 
-    def products(self, view: View, vocabulary: Vocabulary, vector: np.ndarray) -> list[Candidate]:
-        """The products that pass the filters and have most of the words."""
+    def products(self, view: View, vocabulary: Vocabulary, vector: np.ndarray, count: int = 0) -> list[Candidate]:
+        """The products that pass the filters and have most of the words: all, or at least `count`."""
         totals: Counter[int] = Counter()
         for term in self.terms:
             spellings, best = vocabulary.spellings(view, term), dict[int, float]()
@@ -71,9 +71,9 @@ class TypedQuery:
         found: list[Candidate] = []
         for keys in batches((product for product, _ in totals.most_common()), _SHORTLIST):
             found += view.among(vector, keys)
-            if len(found) >= _SHORTLIST:
+            if len(found) >= max(count, _SHORTLIST):
                 break
-        return found
+        return sorted(found, key=lambda candidate: -round(totals[candidate.product], 1))
 
     def scores(self, view: View, candidates: Sequence[Candidate]) -> np.ndarray:
         """(candidates,) up to about 1: mostly the share of the typed words that each has."""
