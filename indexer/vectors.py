@@ -16,6 +16,7 @@ from packlens.indexer.products import Revision
 EXACT_LIMIT = 20_000  # Photos. Up to here a full scan takes a few milliseconds.
 _PROBED_PHOTOS = 12_000  # How many an approximate search compares; chosen for a recall@10 above 0.98.
 _TRAINING_PER_LIST = 40
+_RANGE_MARGIN = 0.25  # Widens each 8-bit scale beyond the sample, so that later descriptors are not clipped.
 _COLUMNS = {"product": np.int32, "category": np.int64, "brand": np.int64, "price": np.float64}
 
 
@@ -60,6 +61,7 @@ class VectorIndex:
             # An IVF index keeps ids itself; inside an IndexIDMap they go wrong after a removal.
             kind = faiss.ScalarQuantizer.QT_8bit
             index = faiss.IndexIVFScalarQuantizer(centres, width, lists, kind, faiss.METRIC_INNER_PRODUCT)
+            index.sq.rangestat_arg = _RANGE_MARGIN
             index.train(sample)
         return cls(index, {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}, revision)
 

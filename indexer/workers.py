@@ -3,13 +3,11 @@
 import contextlib
 import functools
 import os
-import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
-from packlens.errors import PhotoError
 from packlens.indexer.jobs import GPU_BATCH, Job, Outcome, Workers, extract_batch
 
 if TYPE_CHECKING:
@@ -75,16 +73,9 @@ def _start(extractor: "Extractor", ray: str | None) -> Iterator[Workers]:
         return
     threads = min(8, (os.cpu_count() or 1) + 1)
     pool = ThreadPoolExecutor(threads, thread_name_prefix="extract")
-    warm = threading.Event()
-
-    def submit(jobs: Sequence[Job]) -> Future[list[Outcome]]:
-        future = pool.submit(extract_batch, extractor, jobs)
-        # OpenVINO can deadlock when several threads make a process's first inference at once.
-        if not warm.is_set() and not all(isinstance(outcome, PhotoError) for outcome in future.result()):
-            warm.set()
-        return future
-
     try:
-        yield Workers(submit, GPU_BATCH if has_cuda() else 1, 2 * threads)
+        yield Workers(
+            lambda jobs: pool.submit(extract_batch, extractor, jobs), GPU_BATCH if has_cuda() else 1, 2 * threads
+        )
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,6 +1,8 @@
 """Runs networks on OpenVINO."""
 
+import contextlib
 import queue
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,6 +13,7 @@ FULL_PRECISION = {"INFERENCE_PRECISION_HINT": "f32"}
 # int8 weights, with activations quantised on the fly in groups. On SigLIP2 this keeps a centred cosine of
 # 0.99 to fp32. Static int8 is no faster, needs calibration images and keeps 0.87.
 DYNAMIC_INT8 = FULL_PRECISION | {"DYNAMIC_QUANTIZATION_GROUP_SIZE": "128"}
+_first_use = threading.Lock()  # Threads that make their first inferences at once can deadlock in OpenVINO.
 
 
 class Network:
@@ -22,10 +25,12 @@ class Network:
         self._idle: queue.LifoQueue[ov.InferRequest] = queue.LifoQueue()
 
     def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
-        try:
-            request = self._idle.get_nowait()
-        except queue.Empty:
-            request = self._compiled.create_infer_request()
-        outputs = request.infer(inputs, share_inputs=True).to_tuple()
+        with contextlib.ExitStack() as stack:
+            try:
+                request = self._idle.get_nowait()
+            except queue.Empty:
+                stack.enter_context(_first_use)
+                request = self._compiled.create_infer_request()
+            outputs = request.infer(inputs, share_inputs=True).to_tuple()
         self._idle.put(request)
         return outputs
