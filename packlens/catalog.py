@@ -115,23 +115,11 @@ class Catalog:
         progress: Progress = quiet,
     ) -> None:
         """Rebuild from the catalog's own photos beside the live model. A trained catalog is trained again."""
+        from packlens.trainer.reindexing import rebuild_candidate
+
         self._live_model()
         with self._rewriting():
-            live = self._live_model()
-            extraction = live.extraction.changed(backbone, reader)
-            with self.store.read() as connection:
-                extractor = self._encoders.extractor_for(connection, extraction)
-            rebuilding.extract_missing(self.store, lambda: extractor, extractor.fingerprint, progress, ray)
-            if live.files and extractor.fingerprint != live.fingerprint:
-                from packlens.trainer.retraining import train_like
-
-                with self.store.read() as connection:
-                    train_like(self.store, connection, live, extraction, extractor.fingerprint, progress)
-            else:
-                with self.store.write() as connection:
-                    files = {name: models.file(connection, digest) for name, digest in live.files.items()}
-                    record = models.training_record(connection, live)
-                    models.add_candidate(connection, extraction, extractor.fingerprint, files, record)
+            rebuild_candidate(self.store, self._encoders, backbone, reader, ray, progress)
             rebuilding.finish_candidate(self.store, self._encoders, keep, progress)
 
     def use_model(self, state: models.State, *, progress: Progress = quiet) -> None:

@@ -1,6 +1,7 @@
 """A query set for a catalog that has none: some of its own photos, held out of a scratch copy."""
 
 import contextlib
+import itertools
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -108,7 +109,7 @@ def _parted(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
     """The photos that stay, and those of the largest fold."""
     numbers = fold_numbers(examples)
     held = numbers == np.bincount(numbers[numbers >= 0], minlength=1).argmax()
-    return [examples[row] for row in np.flatnonzero(~held)], [examples[row] for row in np.flatnonzero(held)]
+    return list(itertools.compress(examples, ~held)), list(itertools.compress(examples, held))
 
 
 def _fill(scratch: Store, source: sa.Connection, model: Model, kept: Sequence[Example]) -> None:

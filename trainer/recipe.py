@@ -58,8 +58,8 @@ class Recipe:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Recipe":
         """Without its vector file, of which a model keeps what it needs."""
-        parts = {"architecture": Architecture(**stored["architecture"]), "words": WordRule(**stored["words"])}
-        return cls(**{**stored, **parts, "vectors": None})
+        architecture, words = Architecture(**stored["architecture"]), WordRule(**stored["words"])
+        return dataclasses.replace(cls(**stored), architecture=architecture, words=words, vectors=None)
 
 
 PRESETS = {

@@ -173,8 +173,7 @@ class FusionNetwork(nn.Module):
 
     def branch_inputs(self, visual: Tensor, words: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """f_v, f_a and the attention weights. Cosine heads take f_v centred, and f_a at unit length."""
-        if self.architecture.heads == "softmax":
-            return visual, *self.attention(visual, words, confidence)
-        visual = functional.normalize(visual) - self.mean
+        cosine = self.architecture.heads == "cosine"
+        visual = functional.normalize(visual) - self.mean if cosine else visual
         attended, weights = self.attention(visual, words, confidence)
-        return visual, functional.normalize(attended, eps=1e-6), weights
+        return visual, functional.normalize(attended, eps=1e-6) if cosine else attended, weights

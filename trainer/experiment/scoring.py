@@ -24,7 +24,7 @@ class Tested:
         """`MEASURES` for each of the levels that the network has a head for."""
         inputs = self.fitted.inputs(self.test)
         queries, catalog = self.fitted.descriptors(inputs), self.fitted.descriptors(self.fitted.inputs(self.train))
-        found = {}
+        found: dict[str, tuple[float, ...]] = {}
         for level in levels:
             known, truth = (np.array([getattr(e, level) for e in side]) for side in (self.train, self.test))
             labelled = truth != ""

@@ -63,7 +63,7 @@ class LevelFigures:
 def share(hits: Sequence[bool] | np.ndarray) -> Estimate:
     """With Wilson's interval, which stays open where every query is right."""
     interval = stats.binomtest(int(np.sum(hits)), len(hits)).proportion_ci(method="wilson")
-    return _percent(np.mean(hits), interval.low, interval.high)
+    return _percent(float(np.mean(hits)), interval.low, interval.high)
 
 
 def mean(values: np.ndarray) -> Estimate:
