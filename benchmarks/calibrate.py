@@ -19,12 +19,20 @@ from scipy import optimize, special
 
 from packlens import Catalog, Product, demo, photos
 from packlens.encoder.reader import Reading
+from packlens.indexer import products
 from packlens.search import geometry, looking, rerank, verdict
 from packlens.search.view import View
 from packlens.trainer.examples import Example, load_examples
 from packlens.trainer.split import fold_numbers
 
-RANKING = {"cosine": ["cosine"], "words": ["found", "expected"], "overlay": ["aligned", "inliers", "pattern", "colour"]}
+# These catalogs are small. In a large one, many a product far from the photo has one of its words by chance.
+_LEAST = {"cosine": 8, "aligned": None}
+BY_CATEGORY = "bottles by category"
+RANKING = {
+    "descriptor": ["cosine", "nearness"],
+    "words": ["found", "expected"],
+    "overlay": ["aligned", "inliers", "pattern", "colour"],
+}
 # Evidence by the sign that its weight may have, so that no fit can make a worse photo the better match.
 FOR, AGAINST, EITHER = (0, None), (None, 0), (None, None)
 GLANCE = (
@@ -48,13 +56,15 @@ class Query:
 
 @dataclass(frozen=True)
 class Sample:
-    """`right` is the true product's place among the candidates, or -1."""
+    """`right` is the true product's place among the candidates, or -1. Where only the category is known,
+    `of_category` lists the places of the candidates that have it, and the sample serves the ranking alone."""
 
     case: str
     evidence: dict[str, np.ndarray]
     right: int
     stocked: bool
     foreign: bool
+    of_category: list[int] | None
 
 
 class RememberingOverlayer(rerank.Overlayer):
@@ -90,7 +100,11 @@ def foreigners() -> list[Query]:
 def without(held: list[Query], drop: Callable[[int], bool] = lambda place: False) -> Callable[[Catalog], None]:
     def change(catalog: Catalog) -> None:
         for product_id in product_ids(catalog):
-            catalog.edit(product_id, remove_photos=[q.example.hash for q in held if q.example.product == product_id])
+            hashes = [query.example.hash for query in held if query.example.product == product_id]
+            if len(hashes) == len(catalog.product(product_id).photos):
+                catalog.remove(product_id)
+            else:
+                catalog.edit(product_id, remove_photos=hashes)
         removing(drop)(catalog)
 
     return change
@@ -134,6 +148,8 @@ def cases() -> Iterator[tuple[str, Path, list[Query]]]:
     for half in range(2):
         shop = trained(drawings / "shop", f"half{half}", removing(lambda place, half=half: place % 2 == half))
         yield f"drawings less half {half}", shop, queries(drawings / "queries")
+    held = fold("bottles/train", 0)
+    yield BY_CATEGORY, trained(indexed("bottles/train"), "fold0", without(held)), held
     held = fold("apples/train", 0)
     yield "apples", trained(indexed("apples/train"), "fold0", without(held)), held + val[::4]
 
@@ -156,29 +172,35 @@ def gather(folder: Path) -> None:
                 key = keys.get(query.example.product)
                 foreign = not key and query in foreigners()
                 plain = {name: values.tolist() for name, values in evidence.items()}
-                samples.append([case, plain, found.index(key) if key in found else -1, bool(key), foreign])
+                stored = products.by_keys(view.connection, found)
+                alike = [n for n, k in enumerate(found) if stored[k].product.category == query.example.category]
+                right = found.index(key) if key in found else -1
+                samples.append([case, plain, right, bool(key), foreign, alike if case == BY_CATEGORY else None])
     (folder / "samples.json").write_text(json.dumps(samples))
 
 
 def fit_ranking(samples: list[Sample]) -> dict[str, dict[str, float]]:
     names = [name for group in RANKING.values() for name in group]
-    ranked = [sample for sample in samples if sample.right >= 0 and "untrained" not in sample.case]
+    # The catalogs less a third repeat the whole one's queries, and would outweigh the other kinds.
+    ranked = [
+        s for s in samples if (s.right >= 0 or s.of_category) and not ("untrained" in s.case or "third" in s.case)
+    ]
     width = max(len(sample.evidence["cosine"]) for sample in ranked)
-    values = np.zeros((len(ranked), width, len(names)))
-    values[..., 0] = -9
-    for row, sample in zip(values, ranked, strict=True):
+    values, truth = np.zeros((len(ranked), width, len(names))), np.zeros((len(ranked), width))
+    values[..., 0] = -99
+    for row, right, sample in zip(values, truth, ranked, strict=True):
         row[: len(sample.evidence["cosine"])] = np.column_stack([sample.evidence[name] for name in names])
-    truth, overlay = np.array([sample.right for sample in ranked]), np.isin(names, RANKING["overlay"])
+        right[sample.of_category or sample.right] = 1
+    overlay = np.isin(names, RANKING["overlay"])
 
     def loss(weights: np.ndarray) -> float:
         odds = values @ (weights * ~overlay) + (values @ (weights * overlay)).clip(0)
         # A few photos show only a pack's back. No weights get those right, so they must not flatten the others.
-        chances = special.softmax(odds, axis=1)[np.arange(len(truth)), truth]
-        return -np.log(0.98 * chances + 0.02 / width).sum() + 0.01 * weights @ weights
+        return -np.log((special.softmax(odds, axis=1) * truth).sum(1) + 0.002).sum() + 0.003 * weights @ weights
 
-    bounds = [(None if name == "aligned" else 0, None) for name in names]
+    bounds = [(_LEAST.get(name, 0), None) for name in names]
     fitted = dict(
-        zip(names, optimize.minimize(loss, [30, *[1] * len(names[1:])], bounds=bounds).x.round(2), strict=True)
+        zip(names, optimize.minimize(loss, [10, *[1] * len(names[1:])], bounds=bounds).x.round(2), strict=True)
     )
     return {group: {name: float(fitted[name]) for name in members} for group, members in RANKING.items()}
 
@@ -188,7 +210,7 @@ def at_a_glance(sample: Sample) -> Sample:
 
 
 def is_right(sample: Sample) -> bool:
-    return int(verdict.ranking_scores(sample.evidence).argmax()) == sample.right
+    return int(verdict.ranking_odds(sample.evidence).argmax()) == sample.right
 
 
 def fit_chance(samples: list[Sample], signs: dict, truth: Callable[[Sample], bool]) -> dict[str, float]:
@@ -210,7 +232,7 @@ def show(case: str, samples: list[Sample]) -> None:
     glances = [verdict.weigh(at_a_glance(sample).evidence) for sample in samples]
     doubts = np.array([glance.in_doubt for glance in glances])
     final = [verdict.weigh(s.evidence) if doubt else g for s, g, doubt in zip(samples, glances, doubts, strict=True)]
-    said, right = np.array([w.verdict for w in final]), np.array([w.scores.argmax() for w in final])
+    said, right = np.array([w.verdict for w in final]), np.array([w.odds.argmax() for w in final])
     right = right == [sample.right for sample in samples]
     stocked, foreign = np.array([(sample.stocked, sample.foreign) for sample in samples]).T
     figures = {
@@ -230,6 +252,13 @@ def main() -> None:
     rows = json.loads((kept("calibration", gather) / "samples.json").read_text())
     samples = [Sample(case, {k: np.array(v) for k, v in found.items()}, *rest) for case, found, *rest in rows]
     verdict.WEIGHTS.update(fit_ranking(samples))
+    loose = [sample for sample in samples if sample.of_category is not None]
+    report(
+        BY_CATEGORY,
+        nearest_top1=100 * np.mean([s.evidence["cosine"].argmax() in s.of_category for s in loose]),
+        top1=100 * np.mean([verdict.ranking_odds(s.evidence).argmax() in s.of_category for s in loose]),
+    )
+    samples = [sample for sample in samples if sample.of_category is None]
     for stage, names, seen in (("glance", GLANCE, list(map(at_a_glance, samples))), ("overlaid", OVERLAID, samples)):
         verdict.WEIGHTS[f"exact {stage}"] = fit_chance(seen, names, is_right)
         unled = {name: sign for name, sign in names.items() if "lead" not in name}

@@ -114,7 +114,7 @@ def _by_barcode(view: View, codes: Sequence[str], vector: np.ndarray) -> Judgeme
 
 
 def _from_shortlist(view: View, listed: Shortlist) -> Judgement:
-    weighing, best = listed.weighing, int(listed.weighing.scores.argmax())
+    weighing, best = listed.weighing, int(listed.weighing.odds.argmax())
     stored = _stored(view, listed.candidates)
     votes: Counter[str] = Counter()
     for entry, chance in zip(stored, weighing.chances, strict=True):
@@ -129,6 +129,7 @@ def _from_shortlist(view: View, listed: Shortlist) -> Judgement:
         category_sure=bool(category and (weighing.verdict == "match" or (familiar and share >= _CATEGORY_SURE))),
         choices=_choices(view, contenders) if weighing.verdict == "choose" else (),
     )
-    # The best candidate keeps its cosine, and the others fall behind it by what the evidence says.
-    shift = float(weighing.scores[best] - min(1, listed.evidence["cosine"][best]))
-    return Judgement(answer, _rescored(listed.candidates, weighing.scores - shift), listed.look.descriptor, shift)
+    order = np.argsort(-weighing.odds, kind="stable")
+    # A product that the evidence puts ahead of a nearer one takes that one's cosine, so that scores fall in order.
+    scores = np.maximum.accumulate(listed.evidence["cosine"][order][::-1])[::-1]
+    return Judgement(answer, _rescored([listed.candidates[place] for place in order], scores), listed.look.descriptor)

@@ -19,13 +19,12 @@ class Judgement:
     """The slow part of a search. `answer` lacks only its lists.
 
     `scored` are the candidates that were weighed, each with its final score for a cosine. If there is a `vector`,
-    all other products but `without` follow by their cosine to it, less `shift`.
+    all other products but `without` follow by their cosine to it.
     """
 
     answer: SearchResult
     scored: Sequence[Candidate] = ()
     vector: np.ndarray | None = None
-    shift: float = 0.0
     without: int | None = None
 
 
@@ -46,14 +45,14 @@ def _hits(view: View, judgement: Judgement, top: int) -> list[Hit]:
     best = {candidate.product: candidate for candidate in judgement.scored}
     for other in () if judgement.vector is None else view.nearest(judgement.vector, top + 1):
         if other.product not in best and other.product != judgement.without:
-            best[other.product] = dataclasses.replace(other, cosine=min(1.0, other.cosine - judgement.shift))
+            best[other.product] = other
     stored = products.by_keys(view.connection, best)
     shown = view.photos(candidate.photo for candidate in best.values())
     return [
         Hit(
             **{name: getattr(stored[candidate.product].product, name) for name in _PRODUCT_FIELDS},
             image=shown[candidate.photo].hash,
-            score=round(candidate.cosine, 4),
+            score=round(min(1.0, candidate.cosine), 4),
         )
         for candidate in sorted(best.values(), key=lambda candidate: -candidate.cosine)
         if candidate.photo in shown

@@ -23,7 +23,7 @@ _RARE = 4  # A term that at most so many products have brings them all onto the 
 _RARE_TERMS = 6
 _MANY = 5  # Photos of one product.
 OVERLAID = 3
-_TYPED_WEIGHT = 0.6  # Having all the typed words is worth about this much cosine.
+_NEAR = 0.1  # Within this much of the best cosine, small differences say much; beyond it, little.
 _KEPT_LANDMARKS = 256  # About 0.5 MB each.
 # The verdict was calibrated on cosines of these weights. Other backbones' are on other scales, so there a
 # typical value stands in, and words and geometry decide.
@@ -75,13 +75,15 @@ def shortlist(
     profiles = view.profiles([candidate.product for candidate in candidates])
     features = view.features(photo.hash for photo in shown)
     likeness = np.array([(unit(features[photo.hash].looks) @ unit(look.visual)).max() for photo in shown])
+    cosines = np.array([candidate.cosine for candidate in candidates])
     counts = view.photo_counts([candidate.product for candidate in candidates])
     evidence = vars(agreement(look.terms, profiles)) | {
-        "cosine": np.array([candidate.cosine for candidate in candidates]),
+        "cosine": cosines,
+        "nearness": (cosines - cosines.max() + _NEAR).clip(0),
         "likeness": likeness if backbone == CALIBRATED_BACKBONE else np.full_like(likeness, _TYPICAL_LIKENESS),
         "packshot": np.array([len(features[photo.hash].views) > 0 for photo in shown], float),
         "learnt": np.array([bool(view.model.files) and counts[c.product] >= _MANY for c in candidates], float),
-        "typed": _TYPED_WEIGHT * typed.scores(view, candidates) if typed else np.zeros(len(candidates)),
+        "typed": typed.scores(view, candidates) if typed else np.zeros(len(candidates)),
     }
     return Shortlist(look, candidates, shown, profiles, evidence, weigh(evidence))
 

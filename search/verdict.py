@@ -19,25 +19,26 @@ Evidence = Mapping[str, np.ndarray]
 
 WEIGHTS: dict[str, dict[str, float]] = json.loads(resources.files(__package__).joinpath("weights.json").read_bytes())
 
-MATCH_FROM = 0.85
+MATCH_FROM = 0.83  # On validation photos, where 60% of packshot queries match and under 10% of absent products do.
 _SURE_AT_A_GLANCE, _SURE_IF_LEARNT, _SUSPECT_SWAP = 0.97, 0.88, 0.85
-NONE_BELOW = 0.35
+NONE_BELOW = 0.4
 _HOPELESS_BELOW = 0.05
 _CHOICE_FROM = 0.02
 _MAX_CHOICES = 4
 _USUAL_LIKENESS = 0.8
-_FULL_LEAD = 0.2  # In cosine. A longer lead only shows that the catalog has nothing else of the kind.
+_TYPED = 30.0  # Log-odds for having all the words that the shopper typed: they outweigh what the photo suggests.
+_FULL_LEAD = 6.0  # In log-odds. A longer lead only shows that the catalog has nothing else of the kind.
 
 
 @dataclass(frozen=True, eq=False)
 class Weighing:
-    """`scores` (candidates,) are on the cosine's scale, and `chances` assume that the product is among them.
+    """`odds` (candidates,) are logarithms, and `chances` assume that the product is among them.
 
     `confidence` is the chance that the best candidate is the product, and `present` that any is. It is `in_doubt`
     where geometry could change the answer, and so is worth its time.
     """
 
-    scores: np.ndarray
+    odds: np.ndarray
     chances: np.ndarray
     confidence: float
     present: float
@@ -49,33 +50,33 @@ class Weighing:
 
     def contenders(self) -> list[int]:
         """The places of the few candidates that it might be, best first."""
-        order = np.argsort(-self.scores, kind="stable")[:_MAX_CHOICES]
+        order = np.argsort(-self.odds, kind="stable")[:_MAX_CHOICES]
         return [int(place) for rank, place in enumerate(order) if not rank or self.chances[place] >= _CHOICE_FROM]
 
 
 def weigh(evidence: Evidence) -> Weighing:
-    scores, best = ranking_scores(evidence), of_the_best(evidence)
-    chances = np.exp(WEIGHTS["cosine"]["cosine"] * (scores - scores.max()))
+    odds, best = ranking_odds(evidence), of_the_best(evidence)
+    chances = np.exp(odds - odds.max())
     stage = "overlaid" if "aligned" in evidence else "glance"
     exact, present = (1 / (1 + np.exp(-_total(WEIGHTS[f"{name} {stage}"], best))) for name in ("exact", "present"))
     chances /= chances.sum()
     confidence, present = float(min(exact, chances.max())), float(max(exact, present))
     sure = _SURE_IF_LEARNT if best["learnt"] and best["swapped"] < _SUSPECT_SWAP else _SURE_AT_A_GLANCE
-    return Weighing(scores, chances, confidence, present, confidence < sure and present > _HOPELESS_BELOW)
+    return Weighing(odds, chances, confidence, present, confidence < sure and present > _HOPELESS_BELOW)
 
 
-def ranking_scores(evidence: Evidence) -> np.ndarray:
-    odds = _total(WEIGHTS["words"], evidence)
+def ranking_odds(evidence: Evidence) -> np.ndarray:
+    odds = _total(WEIGHTS["descriptor"] | WEIGHTS["words"] | {"typed": _TYPED}, evidence)
     if "aligned" in evidence:
         odds += _total(WEIGHTS["overlay"], evidence).clip(0)
-    return evidence["cosine"] + evidence["typed"] + odds / WEIGHTS["cosine"]["cosine"]
+    return odds
 
 
 def of_the_best(evidence: Evidence) -> dict[str, np.ndarray]:
     """The best candidate's evidence, and its lead."""
-    scores = ranking_scores(evidence)
-    ahead = np.append(np.sort(scores)[::-1], -np.inf)
-    best = {name: values[scores.argmax()] for name, values in evidence.items()}
+    odds = ranking_odds(evidence)
+    ahead = np.append(np.sort(odds)[::-1], -np.inf)
+    best = {name: values[odds.argmax()] for name, values in evidence.items()}
     lead, likeness = np.minimum(ahead[0] - ahead[1], _FULL_LEAD), best["likeness"] - _USUAL_LIKENESS
     unsupported = (1 - np.minimum(1, best["found"])) * (1 - best.get("aligned", 0))
     derived = {

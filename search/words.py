@@ -77,7 +77,7 @@ def agreement(asked: Mapping[str, float], profiles: Sequence[Profile]) -> Agreem
     return Agreement(
         found=matches @ weights,
         foreign=(matches.max(0, initial=0) - matches) @ weights,
-        expected=own @ (1 - unseen) / np.maximum(own.sum(1), 1),
+        expected=own @ (1 - unseen) / np.maximum(own.sum(1), 2),
         swapped=np.sqrt(((1 - matches) ** 3 * weights).max(1, initial=0) * (own * unseen**3).max(1, initial=0)),
     )
 
