@@ -59,7 +59,7 @@ def query_features(name: str) -> np.ndarray:
 def image_only(tables: tuple[str, ...]) -> dict[str, float]:
     """Top-1 of the nearest catalog photo, and of a logistic regression, on the same backbone's features."""
     name = tables[0].partition("/")[0]
-    with Catalog.open(indexed(*tables)) as catalog, catalog._searcher.opened() as (view, _):
+    with Catalog.open(indexed(*tables)) as catalog, catalog.searcher.opened() as (view, _):
         examples = load_examples(view.connection, view.model.fingerprint, 0)
     queries = read_queries(data(name, "test.csv"))
     level = "product" if queries[0].product else "category"

@@ -36,8 +36,9 @@ RANKING = {
 # Evidence by the sign that its weight may have, so that no fit can make a worse photo the better match.
 FOR, AGAINST, EITHER = (0, None), (None, 0), (None, None)
 GLANCE = (
-    dict.fromkeys(["one", "packshot", "learnt", "packshot likeness"], EITHER)
-    | dict.fromkeys(["likeness", "bare likeness", "learnt cosine", "lead", "short lead"], FOR)
+    dict.fromkeys(["one", "packshot", "learnt"], EITHER)
+    | dict.fromkeys(["packshot likeness", "scene likeness", "bare likeness", "learnt cosine"], FOR)
+    | dict.fromkeys(["found", "expected", "lead", "short lead"], FOR)
     | dict.fromkeys(["foreign", "swapped"], AGAINST)
 )
 OVERLAID = (
@@ -86,7 +87,7 @@ class RememberingOverlayer(rerank.Overlayer):
 def queries(table: str | Path) -> list[Query]:
     with (
         Catalog.open(table if isinstance(table, Path) else indexed(table)) as catalog,
-        catalog._searcher.opened() as (view, _),
+        catalog.searcher.opened() as (view, _),
     ):
         examples = load_examples(view.connection, view.model.fingerprint, 0)
         return [Query(example, photos.decode(catalog.image(example.hash))) for example in examples]
@@ -157,7 +158,7 @@ def cases() -> Iterator[tuple[str, Path, list[Query]]]:
 def gather(folder: Path) -> None:
     overlayer, samples = RememberingOverlayer(), []
     for case, location, asked in cases():
-        with Catalog.open(location) as catalog, catalog._searcher.opened() as (view, _):
+        with Catalog.open(location) as catalog, catalog.searcher.opened() as (view, _):
             keys = dict(view.connection.exec_driver_sql("SELECT id, key FROM products").all())
             for query in asked:
                 features = query.example.features
@@ -213,7 +214,11 @@ def is_right(sample: Sample) -> bool:
     return int(verdict.ranking_odds(sample.evidence).argmax()) == sample.right
 
 
-def fit_chance(samples: list[Sample], signs: dict, truth: Callable[[Sample], bool]) -> dict[str, float]:
+def fit_chance(
+    samples: list[Sample], signs: dict, truth: Callable[[Sample], bool], siblings: float = 1
+) -> dict[str, float]:
+    """`siblings` is the weight of the queries that show an unstocked product of a stocked kind."""
+    counts = np.array([1 if sample.stocked or sample.foreign else siblings for sample in samples])
     best = [verdict.of_the_best(sample.evidence) for sample in samples]
     values = np.array([[found[name] for name in signs] for found in best])
     spread = np.where(values.std(0) > 0, values.std(0), 1)
@@ -222,7 +227,7 @@ def fit_chance(samples: list[Sample], signs: dict, truth: Callable[[Sample], boo
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds, shrunk = agreeing @ weights, weights * penalised
-        return np.logaddexp(0, -odds).sum() + shrunk @ shrunk, 2 * shrunk - special.expit(-odds) @ agreeing
+        return counts @ np.logaddexp(0, -odds) + shrunk @ shrunk, 2 * shrunk - counts * special.expit(-odds) @ agreeing
 
     fitted = optimize.minimize(loss, np.zeros(len(signs)), jac=True, bounds=list(signs.values()), tol=1e-12).x / spread
     return {name: round(float(weight), 2) for name, weight in zip(signs, fitted, strict=True) if abs(weight) >= 0.01}
@@ -262,7 +267,8 @@ def main() -> None:
     for stage, names, seen in (("glance", GLANCE, list(map(at_a_glance, samples))), ("overlaid", OVERLAID, samples)):
         verdict.WEIGHTS[f"exact {stage}"] = fit_chance(seen, names, is_right)
         unled = {name: sign for name, sign in names.items() if "lead" not in name}
-        verdict.WEIGHTS[f"present {stage}"] = fit_chance(seen, unled, lambda sample: sample.right >= 0)
+        # To offer a missing product's sibling does less harm than to deny a product that is there.
+        verdict.WEIGHTS[f"present {stage}"] = fit_chance(seen, unled, lambda sample: sample.right >= 0, siblings=0.25)
     Path(verdict.__file__).with_name("weights.json").write_text(json.dumps(verdict.WEIGHTS, indent=2) + "\n")
     for case in dict.fromkeys(sample.case for sample in samples):
         show(case, [sample for sample in samples if sample.case == case])

@@ -41,10 +41,10 @@ def padded(total_photos: int, photos_per_product: int) -> Path:
 def _pad(catalog: Catalog, count: int, each: int) -> None:
     examples, jpegs = [], []
     for table in ("cartons/train", "bottles/train", "apples/train"):
-        with Catalog.open(indexed(table)) as source, source._searcher.opened() as (view, _):
+        with Catalog.open(indexed(table)) as source, source.searcher.opened() as (view, _):
             examples += load_examples(view.connection, view.model.fingerprint, 0)
             jpegs += [photos.to_jpeg(photos.decode(source.image(e.hash)).pixels, 48) for e in examples[len(jpegs) :]]
-    with catalog._searcher.opened() as (view, _):
+    with catalog.searcher.opened() as (view, _):
         model, real = view.model, np.stack([view.describer.describe(e.features).descriptor for e in examples])
     visual = unit(np.stack([example.features.visual for example in examples]))
     labels = [list(dict.fromkeys(t for word in e.features.words for t in terms(word.text)))[:4] for e in examples]

@@ -84,8 +84,8 @@ def _compare(name: str, view: View, exact: faiss.Index, vectors: list[np.ndarray
 
 def lookup() -> None:
     """Exact search applies the same filter, by a FAISS selector that it is handed ready-made."""
-    with Catalog.open(padded(1_000_000, 4)) as catalog, catalog._searcher.opened() as (view, _):
-        extractor = catalog._encoders.extractor(view.connection, view.model)
+    with Catalog.open(padded(1_000_000, 4)) as catalog, catalog.searcher.opened() as (view, _):
+        extractor = catalog.encoders.extractor(view.connection, view.model)
         asked = inputs.test_photos("cartons", 40) + inputs.test_photos("bottles", 20)
         vectors = [glance(extractor, view.describer, photos.decode(path)).descriptor for path in asked]
         exact = _exact_index(view)

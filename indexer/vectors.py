@@ -1,8 +1,10 @@
 """The FAISS cosine index over photos, with the columns that filters need. Its kind follows its size."""
 
+import contextlib
 import math
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -27,6 +29,17 @@ class Neighbours:
     photos: np.ndarray
     products: np.ndarray
     cosines: np.ndarray
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """FAISS calls of this thread run on it alone. After a small job its helpers would spin, and slow the networks."""
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
 
 
 def lists_for(photos: int) -> int:
@@ -108,7 +121,8 @@ class VectorIndex:
                 # A narrow filter leaves few photos in each list, so more lists are searched.
                 options["nprobe"] = min(self.lists, math.ceil(self.lists * max(probed, count) / max(available, 1)))
             parameters = (faiss.SearchParametersIVF if self.lists else faiss.SearchParameters)(**options)
-            cosines, photos = self._index.search(vector[None], count, params=parameters)
+            with one_thread():
+                cosines, photos = self._index.search(vector[None], count, params=parameters)
             found = photos[0] >= 0
             owners = self.columns["product"][photos[0, found]]
             if len(owners) >= available or len(np.unique(owners)) >= products:

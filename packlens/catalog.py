@@ -37,8 +37,8 @@ class Catalog:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._encoders = Encoders()
-        self._editor = Editor(store, self._encoders)
+        self.encoders = Encoders()
+        self._editor = Editor(store, self.encoders)
 
     @classmethod
     def open(cls, location: Location) -> Self:
@@ -86,8 +86,8 @@ class Catalog:
         options = ImportOptions(name or str(Path(source).resolve()), str(source), prune, confirmed, dry_run, ray)
         with contextlib.nullcontext() if dry_run else self._rewriting():
             if not dry_run:
-                rebuilding.ensure_live_model(self.store, self._encoders, backbone, reader)
-            return Import(self.store, self._encoders, Fetcher(confine is None), listing, options).run(progress)
+                rebuilding.ensure_live_model(self.store, self.encoders, backbone, reader)
+            return Import(self.store, self.encoders, Fetcher(confine is None), listing, options).run(progress)
 
     def train(
         self, recipe: "Recipe | None" = None, *, resume: bool = False, keep: bool = True, progress: Progress = quiet
@@ -101,8 +101,8 @@ class Catalog:
         from packlens.trainer.retraining import train_candidate
 
         with self._rewriting():
-            report = train_candidate(self.store, self._encoders, recipe or Recipe(), resume, progress)
-            rebuilding.finish_candidate(self.store, self._encoders, keep, progress)
+            report = train_candidate(self.store, self.encoders, recipe or Recipe(), resume, progress)
+            rebuilding.finish_candidate(self.store, self.encoders, keep, progress)
         return report
 
     def reindex(
@@ -119,14 +119,14 @@ class Catalog:
 
         self._live_model()
         with self._rewriting():
-            rebuild_candidate(self.store, self._encoders, backbone, reader, ray, progress)
-            rebuilding.finish_candidate(self.store, self._encoders, keep, progress)
+            rebuild_candidate(self.store, self.encoders, backbone, reader, ray, progress)
+            rebuilding.finish_candidate(self.store, self.encoders, keep, progress)
 
     def use_model(self, state: models.State, *, progress: Progress = quiet) -> None:
         """Make the "candidate" live, or roll back to the "previous" model. Changes since then are kept."""
         self._live_model()
         with self._rewriting():
-            rebuilding.swap_in(self.store, self._encoders, state, progress)
+            rebuilding.swap_in(self.store, self.encoders, state, progress)
 
     def discard_candidate(self) -> None:
         self._live_model()
@@ -149,7 +149,7 @@ class Catalog:
         `brand`, `min_price`, `max_price` and `attributes`, a mapping.
         """
         given = {name: value for name, value in filters.items() if value is not None}
-        return self._searcher.search(photo, text.strip(), like, crop, top, Filters(**given))
+        return self.searcher.search(photo, text.strip(), like, crop, top, Filters(**given))
 
     def evaluate(
         self,
@@ -179,7 +179,7 @@ class Catalog:
         if queries is not None:
             given = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
         folder = None if report is None else Path(report)
-        return assess(self.store, self._encoders, model, given, Fetcher(confine is None), folder, progress)
+        return assess(self.store, self.encoders, model, given, Fetcher(confine is None), folder, progress)
 
     def require_products(self) -> None:
         """Raise the error that says a catalog is missing or empty, if it is."""
@@ -189,12 +189,12 @@ class Catalog:
 
     def warm_up(self) -> None:
         """Load the live model and its index now, so that the first search does not wait for them."""
-        with contextlib.suppress(CatalogError), self._searcher.opened() as (view, _):
-            self._encoders.extractor(view.connection, view.model)
+        with contextlib.suppress(CatalogError):
+            self.searcher.warm_up()
 
     def add(self, product: Product, photos: Sequence[PhotoSource]) -> None:
         with self.store.writer():
-            rebuilding.ensure_live_model(self.store, self._encoders, None, None)
+            rebuilding.ensure_live_model(self.store, self.encoders, None, None)
             self._editor.add(product, photos)
 
     def edit(
@@ -267,13 +267,13 @@ class Catalog:
 
         self._live_model()
         with self.store.writer():
-            return upkeep.check(self.store, self._encoders, progress)
+            return upkeep.check(self.store, self.encoders, progress)
 
     @functools.cached_property
-    def _searcher(self) -> "Searcher":
+    def searcher(self) -> "Searcher":
         from packlens.search.searcher import Searcher
 
-        return Searcher(self.store, self._encoders)
+        return Searcher(self.store, self.encoders)
 
     def _live_model(self) -> models.Model:
         """Raises for a missing or blank catalog, before anything is loaded or created."""
@@ -287,4 +287,4 @@ class Catalog:
     def _rewriting(self) -> Iterator[None]:
         with self.store.writer():
             yield
-            self._searcher.save_index()
+            self.searcher.save_index()

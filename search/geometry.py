@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
+import faiss
 import numpy as np
 
 from packlens.encoder.arrays import resized
 from packlens.encoder.views import product_mask
+from packlens.indexer.vectors import one_thread
 from packlens.records import Word
 
 _AREA = 260**2  # Pixels that SIFT sees. More take longer and align no better.
@@ -76,11 +78,9 @@ def landmarks(pixels: np.ndarray, words: Sequence[Word] = ()) -> Landmarks:
 def overlay(query: Landmarks, known: Landmarks) -> Overlay:
     if min(len(query.points), len(known.points)) < _MIN_INLIERS:
         return Overlay()
-    cosines, rows = query.patches @ known.patches.T, np.arange(len(query.points))
-    nearest = cosines.argmax(1)
-    best = 1 - cosines[rows, nearest]
-    cosines[rows, nearest] = -1
-    ratios = best / np.maximum(1 - cosines.max(1), 1e-9)  # Of squared distances.
+    with one_thread():
+        distances, neighbours = faiss.knn(query.patches, known.patches, 2)
+    nearest, ratios = neighbours[:, 0], distances[:, 0] / np.maximum(distances[:, 1], 1e-9)  # Of squared distances.
     good = np.argsort(ratios, kind="stable")[: np.count_nonzero(ratios < _RATIO**2)]
     if len(good) < _MIN_INLIERS:
         return Overlay()
@@ -175,4 +175,5 @@ def _unbent(seen: np.ndarray, known: np.ndarray) -> np.ndarray:
     flow = matcher.calc(contrast(known), contrast(seen), None)  # type: ignore[call-overload]
     smooth = cv2.blur(cv2.blur(flow, (19, 19)), (19, 19))
     places = np.dstack(np.meshgrid(np.arange(seen.shape[1]), np.arange(seen.shape[0]))) + smooth
-    return cv2.remap(seen, *places.astype(np.float32).transpose(2, 0, 1), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    across, down = places.astype(np.float32).transpose(2, 0, 1)
+    return cv2.remap(seen, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

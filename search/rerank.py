@@ -89,9 +89,13 @@ def shortlist(
 
 
 def with_overlays(view: View, listed: Shortlist, overlayer: Overlayer, places: Sequence[int] = ()) -> Shortlist:
-    """Adds geometry for the candidates at `places`: by default, the few that are in contention."""
+    """Adds geometry for the candidates at `places`: by default those in contention, and any that the words prefer."""
+    if not places:
+        found, contenders = listed.evidence["found"], listed.weighing.contenders()
+        dissent = [int(found.argmax())] if found.max() > found[contenders[0]] else []
+        places = list(dict.fromkeys(contenders[:1] + dissent + contenders))[:OVERLAID]
     overlays = [geometry.Overlay()] * len(listed.candidates)
-    for place in places or listed.weighing.contenders()[:OVERLAID]:
+    for place in places:
         overlays[place] = overlayer.overlay(view, listed.look, listed.photos[place].hash)
     evidence = dict(listed.evidence) | {
         "aligned": np.array([overlay.inliers > 0 for overlay in overlays], float),

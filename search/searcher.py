@@ -4,6 +4,8 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
+import numpy as np
+
 from packlens import photos
 from packlens.errors import InvalidError
 from packlens.indexer import models
@@ -44,6 +46,10 @@ class Searcher:
                 ),
                 engine,
             )
+
+    def warm_up(self) -> None:
+        with self.opened() as (view, _):
+            self._encoders.extractor(view.connection, view.model).glance(np.zeros((256, 256, 3), np.uint8))
 
     def save_index(self) -> None:
         """Bring the index file up to date, so that the next process starts at once."""

@@ -21,7 +21,7 @@ WEIGHTS: dict[str, dict[str, float]] = json.loads(resources.files(__package__).j
 
 MATCH_FROM = 0.83  # On validation photos, where 60% of packshot queries match and under 10% of absent products do.
 _SURE_AT_A_GLANCE, _SURE_IF_LEARNT, _SUSPECT_SWAP = 0.97, 0.88, 0.85
-NONE_BELOW = 0.4
+NONE_BELOW = 0.5
 _HOPELESS_BELOW = 0.05
 _CHOICE_FROM = 0.02
 _MAX_CHOICES = 4
@@ -86,6 +86,7 @@ def of_the_best(evidence: Evidence) -> dict[str, np.ndarray]:
         # Where training saw many photos of a product, the descriptor itself says whether this is one more.
         "learnt cosine": best["learnt"] * (best["cosine"] - _USUAL_LIKENESS),
         "packshot likeness": best["packshot"] * likeness,
+        "scene likeness": (1 - best["packshot"]) * likeness,
         # Any two photos from one shop look alike, so with no word or alignment it takes much more.
         "bare likeness": unsupported * np.minimum(0, likeness - 0.1 * (1 - best["packshot"])),
     }

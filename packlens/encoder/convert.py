@@ -23,6 +23,8 @@ from packlens.errors import ModelError
 def convert_image_tower(name: str, folder: Path, tuned: Path | None) -> None:
     tower = pretrained.image_tower(name, tuned)
     example = torch.zeros(1, tower.side, tower.side, 3, dtype=torch.uint8)
+    # SigLIP bears int8. DINOv2's activations do not, and convolutions gain nothing by it.
+    int8 = type(tower.body).__name__.startswith("Siglip")
     facts = {
         "fingerprint": tower.fingerprint(),
         "side": tower.side,
@@ -30,20 +32,20 @@ def convert_image_tower(name: str, folder: Path, tuned: Path | None) -> None:
         # Tuning the image tower alone moves it away from the text tower.
         "reads_text": not tuned and pretrained.has_text_tower(name),
     }
-    _save(tower, example, folder)
+    _save(tower, example, folder, int8=int8)
     (folder / "facts.json").write_text(json.dumps(facts))
 
 
 def convert_text_tower(name: str, folder: Path) -> None:
-    _save(pretrained.TextTower(name).eval(), torch.zeros(1, TEXT_TOKENS, dtype=torch.int64), folder)
+    _save(pretrained.TextTower(name).eval(), torch.zeros(1, TEXT_TOKENS, dtype=torch.int64), folder, int8=True)
     shutil.copyfile(model_folder(name) / "tokenizer.json", folder / "tokenizer.json")
 
 
-def _save(tower: torch.nn.Module, example: torch.Tensor, folder: Path) -> None:
+def _save(tower: torch.nn.Module, example: torch.Tensor, folder: Path, *, int8: bool) -> None:
     model = ov.convert_model(tower, example_input=example, input=list(example.shape))
-    # Only matrix products run faster on int8 weights; convolutions would only lose precision.
-    convolutions = nncf.IgnoredScope(types=["Convolution", "GroupConvolution"], validate=False)
-    model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_ASYM, ignored_scope=convolutions)
+    if int8:
+        patches = nncf.IgnoredScope(types=["Convolution"], validate=False)
+        model = nncf.compress_weights(model, mode=nncf.CompressWeightsMode.INT8_ASYM, ignored_scope=patches)
     ov.save_model(model, folder / "model.xml", compress_to_fp16=False)
 
 

@@ -1,7 +1,7 @@
 """Runs the backbone and the reader on photos: the slow step, done once per catalog photo."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,11 +23,12 @@ class Extractor:
 
     def __init__(self, extraction: Extraction, tuned: Path | None = None) -> None:
         self.extraction, self.tuned = extraction, tuned
-        self.reader = _reader(extraction.reader)
+        self._beside = ThreadPoolExecutor(thread_name_prefix="backbone")
+        reader = self._beside.submit(_reader(extraction.reader))
         self.backbone = Backbone(extraction.backbone, tuned)
+        self.reader = reader.result()
         parts = (_RECIPE, self.backbone.fingerprint, self.reader.fingerprint, extraction.ten_crop)
         self.fingerprint = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-        self._beside = ThreadPoolExecutor(thread_name_prefix="backbone")
 
     def glance(self, pixels: np.ndarray) -> tuple[np.ndarray, Reading]:
         """A query's visual feature and words, with the two networks running side by side."""
@@ -55,13 +56,13 @@ class Extractor:
         return found
 
 
-def _reader(name: str) -> PpOcrReader | EasyReader:
+def _reader(name: str) -> Callable[[], PpOcrReader | EasyReader]:
     kind, _, languages = name.partition(":")
     if kind == "easyocr":
-        return EasyReader((languages or "en").split(","))
+        return lambda: EasyReader((languages or "en").split(","))
     if name != DEFAULT_READER:
         raise ModelError(f"There is no reader '{name}'. Use {DEFAULT_READER}, easyocr or easyocr:ru,en.")
-    return PpOcrReader()
+    return PpOcrReader
 
 
 def _ten_crops(pixels: np.ndarray, side: int) -> list[np.ndarray]:

@@ -1,15 +1,15 @@
 """Word vectors: a fastText model of the catalog's own text, or a table taken from the user's file."""
 
-import hashlib
 import json
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.cache import cached_file
 from packlens.encoder.terms import terms
 from packlens.records import Word
 
@@ -45,8 +45,9 @@ class WordVectors:
         if FASTTEXT in files:
             import fasttext
 
-            path = cached_file(hashlib.sha256(files[FASTTEXT]).hexdigest(), lambda: files[FASTTEXT])
-            self._fasttext = fasttext.load_model(str(path))
+            with tempfile.TemporaryDirectory() as folder:  # It loads only from a path.
+                Path(folder, FASTTEXT).write_bytes(files[FASTTEXT])
+                self._fasttext = fasttext.load_model(str(Path(folder, FASTTEXT)))
             self._centre = np.frombuffer(files[CENTRE], "<f4")
             self.width = len(self._centre)
         else:

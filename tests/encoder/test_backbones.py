@@ -25,7 +25,7 @@ def test_a_backbone_sees_which_bottles_are_alike(name, width):
 
 
 @pytest.mark.parametrize(
-    "name", [RESNET, pytest.param(DINO, marks=pytest.mark.xfail(reason="int8 activations keep a cosine of only 0.92"))]
+    "name", [RESNET, DINO]
 )
 def test_a_converted_backbone_agrees_with_torch(name):
     backbone = Backbone(name)
