@@ -153,7 +153,9 @@ def test_the_stored_copy_has_no_metadata():
     assert difference(copy) < 4
 
 
-SMALL = [saved(PICTURE.resize((30, 40)), kind) for kind in ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "HEIF")]
+SMALL = [
+    saved(PICTURE.resize((30, 40)), kind) for kind in ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "HEIF")
+]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -24,9 +24,7 @@ def test_a_backbone_sees_which_bottles_are_alike(name, width):
     assert not has_text_tower(name)
 
 
-@pytest.mark.parametrize(
-    "name", [RESNET, DINO]
-)
+@pytest.mark.parametrize("name", [RESNET, DINO])
 def test_a_converted_backbone_agrees_with_torch(name):
     backbone = Backbone(name)
     assert (unit(backbone.features(IMAGES)) * unit(backbone.features(IMAGES, "cpu"))).sum(1).min() > 0.98
