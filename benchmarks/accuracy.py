@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 from common import data, indexed, removing, report, run_parts, trained
+from inputs import far_away
+from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,7 +19,7 @@ from packlens.encoder import extractor as extraction
 from packlens.encoder.arrays import unit
 from packlens.encoder.features import Extraction
 from packlens.indexer.sources import read_queries
-from packlens.search import looking, rerank, verdict
+from packlens.search import geometry, looking, rerank, verdict
 from packlens.search.evaluation import Evaluation
 from packlens.trainer.examples import load_examples
 
@@ -31,17 +33,21 @@ SETS = [
 
 
 @contextlib.contextmanager
-def remembering_glances() -> Iterator[None]:
-    """The same queries meet many catalogs, and the backbone and the reader are the same in all."""
-    seen: dict[bytes, object] = {}
-    glance = extraction.Extractor.glance
+def remembering(owner: object, name: str, key: Callable[..., Hashable]) -> Iterator[None]:
+    """The same photos meet in many catalogs, so what does not depend on the catalog is done once."""
+    seen: dict[Hashable, object] = {}
+    function = getattr(owner, name)
 
-    def remembered(self: extraction.Extractor, pixels: np.ndarray) -> object:
-        key = photos.content_hash(pixels.tobytes()).encode()
-        return seen[key] if key in seen else seen.setdefault(key, glance(self, pixels))
+    def remembered(*arguments: object) -> object:
+        known = key(*arguments)
+        return seen[known] if known in seen else seen.setdefault(known, function(*arguments))
 
-    with mock.patch.object(extraction.Extractor, "glance", remembered):
+    with mock.patch.object(owner, name, remembered):
         yield
+
+
+def digest(pixels: np.ndarray) -> str:
+    return photos.content_hash(pixels.tobytes())
 
 
 def evaluated(folder: Path, queries: str) -> Evaluation:
@@ -100,7 +106,7 @@ def ingredients() -> None:
     """Each row adds one ingredient to the row above."""
     never = mock.patch.object(rerank, "with_overlays", lambda view, listed, overlayer: listed)
     no_closer = mock.patch.object(looking, "_CLOSER_LOOKS", 0)
-    no_words = mock.patch.dict(verdict.WEIGHTS, words={"found": 0})
+    no_words = mock.patch.dict(verdict.WEIGHTS, words={})
     for table in ("cartons/packshots", "cartons/train"):
         untrained, model = indexed(table), trained(indexed(table))
         for step, folder, patches in (
@@ -108,6 +114,7 @@ def ingredients() -> None:
             ("training", model, (no_words, never, no_closer)),
             ("words", model, (never, no_closer)),
             ("geometry", model, (no_closer,)),
+            ("geometry but no words", model, (no_words, no_closer)),
         ):
             with contextlib.ExitStack() as stack:
                 for patch in patches:
@@ -119,9 +126,6 @@ def ingredients() -> None:
 
 def awkward() -> None:
     """Test photos on their side, and small within a 12-megapixel frame, with and without the closer looks."""
-    from inputs import far_away
-    from PIL import Image
-
     queries = read_queries(data("cartons/test.csv"))[::13]
     shots = {"on its side": lambda path: Image.open(path).rotate(90, expand=True), "far away": far_away}
     with Catalog.open(trained(indexed("cartons/packshots"))) as catalog:
@@ -137,5 +141,9 @@ def awkward() -> None:
 
 
 if __name__ == "__main__":
-    with remembering_glances():
+    with (
+        remembering(extraction.Extractor, "glance", lambda _, pixels: digest(pixels)),
+        remembering(geometry, "landmarks", lambda pixels, words: (digest(pixels), words)),
+        remembering(geometry, "overlay", lambda *both: both),
+    ):
         run_parts([sets, absent, ingredients, awkward])

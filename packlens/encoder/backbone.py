@@ -20,6 +20,7 @@ from packlens.encoder.hub import local_folder, model_folder
 from packlens.encoder.runtime import DYNAMIC_INT8, Network
 from packlens.errors import ModelError
 
+_CONVERSION = 1  # Raise it when convert.py changes what it writes, so that old conversions are not used.
 TEXT_TOKENS = 64  # SigLIP was trained on texts padded to this length, and pools the last position.
 
 
@@ -86,7 +87,7 @@ def _converted(tower: str, name: str, tuned: Path | None) -> Path:
     """The cache folder of a converted tower. It appears whole or not at all."""
     local = local_folder(name)
     stamps = [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in sorted(local.glob("*.*"))] if local else []
-    key = hashlib.sha256(repr((name, stamps, tuned and tuned.name)).encode()).hexdigest()[:16]
+    key = hashlib.sha256(repr((_CONVERSION, name, stamps, tuned and tuned.name)).encode()).hexdigest()[:16]
     folder = cache_folder() / f"{tower}-{key}"
     if folder.exists():
         return folder
