@@ -76,7 +76,7 @@ def _compare(name: str, view: View, exact: faiss.Index, vectors: list[np.ndarray
     def theirs(vector: np.ndarray) -> None:
         truth.append(set(exact.search(vector[None], 10, params=None if name == "all" else only)[1][0]))
 
-    ms = mean_ms({"exact": theirs, "packlens": ours}, vectors, vectors[:1])
+    ms = mean_ms({"exact": theirs, "packlens": ours}, vectors, vectors[-1:])
     found = [view.lookup.nearest(view.connection, vector, 10, view.filters).photos[:10] for vector in vectors]
     recall = float(np.mean([len(right & set(keys)) / 10 for right, keys in zip(truth[1:], found, strict=True)]))
     report(f"lookup among a million, {name}, ms", **ms, times=ms["exact"] / ms["packlens"], recall_at_10=recall)

@@ -16,11 +16,16 @@ from packlens.indexer.models import Model
 from packlens.indexer.products import Revision, folded
 from packlens.indexer.schema import descriptors, facets, photos
 from packlens.indexer.store import batches
-from packlens.indexer.vectors import Neighbours, VectorIndex, training_size
+from packlens.indexer.vectors import Allowed, Neighbours, VectorIndex, training_size
 from packlens.records import Filters
 
 INDEX_FILE = "index.faiss"
 _REPLAY_LIMIT = 2000  # Changed products. After more, the file is written again to spare the next reader.
+_RESCORED = 24
+_KEPT_FILTERS = 255
+_VECTORS = sa.select(descriptors.c.photo, descriptors.c.vector).where(
+    descriptors.c.model == sa.bindparam("model"), descriptors.c.photo.in_(sa.bindparam("photos", expanding=True))
+)
 
 
 class Lookup:
@@ -30,7 +35,7 @@ class Lookup:
         self._model = model
         self._path = folder / INDEX_FILE if model.state == "live" else None
         self._index: VectorIndex | None = None
-        self._facet_masks: dict[tuple[str, str], np.ndarray] = {}
+        self._kept_filters: dict[str, Allowed] = {}
         self._lock = threading.RLock()
 
     def refresh(self, connection: sa.Connection, *, save: bool = False) -> VectorIndex:
@@ -43,7 +48,7 @@ class Lookup:
                 index = index if index is not None else self._load()
                 # An empty index is built anew: it may not know the descriptors' width.
                 changed = products.changed_since(connection, index.revision) if index else None
-                self._index, self._facet_masks = None, {}  # A failure below must not leave half an update.
+                self._index, self._kept_filters = None, {}  # A failure below must not leave half an update.
                 if index is not None and changed is not None:
                     index.remove_products(changed)
                     for keys in batches(changed):
@@ -73,36 +78,45 @@ class Lookup:
         """The nearest photos that pass the filters, enough to show `count` products."""
         with self._lock:
             index = self.refresh(connection)
-            return index.nearest(vector, count, self._allowed(connection, index, filters) if filters else None)
+            found = index.nearest(vector, count, self._allowed(connection, index, filters) if filters else None)
+        return self._rescored(connection, vector, found) if index.lists else found
 
     def passing(self, connection: sa.Connection, photo_keys: np.ndarray, filters: Filters) -> np.ndarray:
         """A mask over `photo_keys`."""
         if not filters:
             return np.ones(len(photo_keys), bool)
         with self._lock:
-            allowed = self._allowed(connection, self.refresh(connection), filters)
-        return np.append(allowed, False)[photo_keys.clip(max=len(allowed))]
+            return self._allowed(connection, self.refresh(connection), filters).has(photo_keys)
 
-    def _allowed(self, connection: sa.Connection, index: VectorIndex, filters: Filters) -> np.ndarray:
+    def _rescored(self, connection: sa.Connection, vector: np.ndarray, found: Neighbours) -> Neighbours:
+        """Eight bits a dimension shuffle close neighbours, so the first are scored again from the store."""
+        first = found.photos[:_RESCORED].tolist()
+        cosines = found.cosines.copy()
+        for key, blob in connection.execute(_VECTORS, {"model": self._model.key, "photos": first}).all():
+            cosines[first.index(key)] = gallery.from_blob(blob) @ vector
+        order = np.argsort(-cosines, kind="stable")
+        return Neighbours(found.photos[order], found.products[order], cosines[order])
+
+    def _allowed(self, connection: sa.Connection, index: VectorIndex, filters: Filters) -> Allowed:
+        if kept := self._kept_filters.get(repr(filters)):
+            return kept
         columns = index.columns
-        allowed = columns["product"] > 0
+        mask = columns["product"] > 0
         for name, wanted in (("category", filters.category), ("brand", filters.brand)):
             if wanted:
-                allowed &= columns[name] == _code(wanted)
+                mask &= columns[name] == _code(wanted)
         if filters.min_price is not None:
-            allowed &= columns["price"] >= float(filters.min_price)
+            mask &= columns["price"] >= float(filters.min_price)
         if filters.max_price is not None:
-            allowed &= columns["price"] <= float(filters.max_price)
+            mask &= columns["price"] <= float(filters.max_price)
         for name, value in filters.attributes.items():
-            facet = folded(name), folded(value)
-            mask = self._facet_masks.get(facet)
-            if mask is None:
-                query = sa.select(facets.c.product).where(facets.c.name == facet[0], facets.c.value == facet[1])
-                keys = connection.scalars(query).all() if products.storable(name + value) else []
-                mask = np.isin(columns["product"], keys)
-                if products.revision(connection) == index.revision:  # An older view's mask is no good to others.
-                    self._facet_masks = dict(list(self._facet_masks.items())[-31:]) | {facet: mask}
-            allowed &= mask
+            query = sa.select(facets.c.product).where(facets.c.name == folded(name), facets.c.value == folded(value))
+            mask &= np.isin(
+                columns["product"], connection.scalars(query).all() if products.storable(name + value) else []
+            )
+        allowed = Allowed.of(mask)
+        if products.revision(connection) == index.revision:  # An older view's attributes are no good to others.
+            self._kept_filters = dict(list(self._kept_filters.items())[-_KEPT_FILTERS:]) | {repr(filters): allowed}
         return allowed
 
     def _load(self) -> VectorIndex | None:

@@ -16,7 +16,8 @@ from packlens.encoder.cache import replacing
 from packlens.indexer.products import Revision
 
 EXACT_LIMIT = 20_000  # Photos. Up to here a full scan takes a few milliseconds.
-_PROBED_PHOTOS = 12_000  # How many an approximate search compares; chosen for a recall@10 above 0.98.
+_PROBED_PHOTOS = 36_000  # How many an approximate search visits: about the least for a recall@10 of 0.98.
+_FEW = 2000  # A filter that leaves no more photos than this has them all compared.
 _TRAINING_PER_LIST = 40
 _RANGE_MARGIN = 0.25  # Widens each 8-bit scale beyond the sample, so that later descriptors are not clipped.
 _COLUMNS = {"product": np.int32, "category": np.int64, "brand": np.int64, "price": np.float64}
@@ -40,6 +41,22 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         faiss.omp_set_num_threads(threads)
+
+
+@dataclass(frozen=True, eq=False)
+class Allowed:
+    """The photos that pass a filter: a bit for each photo key, and how many are set."""
+
+    bitmap: np.ndarray
+    count: int
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "Allowed":
+        return cls(np.packbits(mask, bitorder="little"), int(np.count_nonzero(mask)))
+
+    def has(self, photos: np.ndarray) -> np.ndarray:
+        inside = photos < 8 * len(self.bitmap)
+        return inside & (self.bitmap[inside * photos // 8] >> photos % 8 & 1 > 0)
 
 
 def lists_for(photos: int) -> int:
@@ -107,19 +124,19 @@ class VectorIndex:
             self.columns["product"][photos] = 0
             self._index.remove_ids(photos)
 
-    def nearest(self, vector: np.ndarray, products: int, allowed: np.ndarray | None = None) -> Neighbours:
-        """The nearest photos, enough to show so many products, among those whose key `allowed` marks."""
-        available = len(self) if allowed is None else int(np.count_nonzero(allowed))
+    def nearest(self, vector: np.ndarray, products: int, allowed: Allowed | None = None) -> Neighbours:
+        """The nearest allowed photos, enough to show so many products."""
+        available = allowed.count if allowed else len(self)
         options: dict[str, Any] = {}
-        if allowed is not None:
-            bitmap = np.packbits(allowed, bitorder="little")
-            options["sel"] = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-        count, probed = 8 * products, _PROBED_PHOTOS
+        if allowed:
+            options["sel"] = faiss.IDSelectorBitmap(len(allowed.bitmap), faiss.swig_ptr(allowed.bitmap))
+        # A narrow filter leaves few photos in each list, so more lists are searched.
+        widening = max(1, len(self) / max(available, 1) / 2) ** 0.4
+        count, probed = 8 * products, len(self) if available <= _FEW else _PROBED_PHOTOS * widening
         while True:
             count = max(1, min(count, available))
             if self.lists:
-                # A narrow filter leaves few photos in each list, so more lists are searched.
-                options["nprobe"] = min(self.lists, math.ceil(self.lists * max(probed, count) / max(available, 1)))
+                options["nprobe"] = min(self.lists, math.ceil(self.lists * probed / max(len(self), 1)) or 1)
             parameters = (faiss.SearchParametersIVF if self.lists else faiss.SearchParameters)(**options)
             with one_thread():
                 cosines, photos = self._index.search(vector[None], count, params=parameters)

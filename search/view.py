@@ -19,6 +19,7 @@ from packlens.indexer.store import batches
 from packlens.records import Filters
 from packlens.search.words import Profile
 
+_PAGE = 11
 _KEYS: sa.BindParameter[int] = sa.bindparam("keys", expanding=True)
 # "+ 0" keeps SQLite from walking all of a model's rows in place of the few that the keys name.
 _PROFILES = sa.select(terms.c.product, terms.c.term, terms.c.weight).where(
@@ -55,11 +56,16 @@ class View:
     lookup: Lookup
     describer: Describer
     filters: Filters = field(default_factory=Filters)
+    _last: dict[tuple[bytes, int], list[Candidate]] = field(default_factory=dict, init=False)
 
     def nearest(self, vector: np.ndarray, count: int) -> list[Candidate]:
         """The nearest products that pass the filters, best first."""
-        found = self.lookup.nearest(self.connection, vector, count, self.filters)
-        return _best_per_product(found.photos, found.products, found.cosines)[:count]
+        asked = vector.tobytes(), max(count, _PAGE)
+        if asked not in self._last:  # The shortlist and the first page share one look-up.
+            found = self.lookup.nearest(self.connection, vector, asked[1], self.filters)
+            self._last.clear()
+            self._last[asked] = _best_per_product(found.photos, found.products, found.cosines)
+        return self._last[asked][:count]
 
     def among(self, vector: np.ndarray, product_keys: Collection[int]) -> list[Candidate]:
         """Those of some products that pass the filters, best first."""

@@ -100,6 +100,8 @@ def contradiction(facing: Sequence[tuple[Word, Word]], asked: Mapping[str, float
 
 def telling_words(names: Sequence[str], profiles: Sequence[Profile]) -> list[tuple[str, ...]]:
     """For each candidate, a few words of its name, or else of its label, that none of the others has."""
+    if len(names) < 2:
+        return [()] * len(names)
     told = []
     for place, (name, profile) in enumerate(zip(names, profiles, strict=True)):
         others = [t for at, p in enumerate(profiles) if at != place for t, w in p.items() if w >= _USUAL_SHARE]

@@ -34,3 +34,7 @@ def test_words_at_the_edge_count_less():
 def test_telling_words_come_from_the_name_or_else_the_label():
     profiles = [{"arla": 1, "mjolk": 1, "3%": 1}, {"arla": 1, "mjolk": 1, "laktosfri": 1, "noise": 0.1}]
     assert telling_words(["Arla Mjölk 3%", "Arla Mjölk"], profiles) == [("3%",), ("laktosfri",)]
+
+
+def test_a_lone_candidate_has_no_telling_words():
+    assert telling_words(["Arla Mjölk"], [{"arla": 1, "mjolk": 1}]) == [()]
