@@ -4,6 +4,7 @@ As a script it is the image-only engine from a cold process: `python peers.py IN
 """
 
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -52,7 +53,8 @@ class StockStack:
         self.image_only = image_only
 
     def search(self, path: Path) -> tuple[np.ndarray, list[str]]:
-        return self.image_only.search(path), self.reader.readtext(str(path), detail=0)
+        with warnings.catch_warnings(action="ignore"):
+            return self.image_only.search(path), self.reader.readtext(str(path), detail=0)
 
 
 if __name__ == "__main__":
