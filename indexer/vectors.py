@@ -34,7 +34,7 @@ class Neighbours:
 
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
-    """FAISS calls of this thread run on it alone. After a small job its helpers would spin, and slow the networks."""
+    """FAISS works on this thread alone. After a small job its other threads would spin, and slow the networks."""
     threads = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
     try:

@@ -115,12 +115,11 @@ class Catalog:
         progress: Progress = quiet,
     ) -> None:
         """Rebuild from the catalog's own photos beside the live model. A trained catalog is trained again."""
-        from packlens.trainer.reindexing import rebuild_candidate
+        from packlens.trainer.reindexing import reindex
 
         self._live_model()
         with self._rewriting():
-            rebuild_candidate(self.store, self.encoders, backbone, reader, ray, progress)
-            rebuilding.finish_candidate(self.store, self.encoders, keep, progress)
+            reindex(self.store, self.encoders, backbone, reader, keep, ray, progress)
 
     def use_model(self, state: models.State, *, progress: Progress = quiet) -> None:
         """Make the "candidate" live, or roll back to the "previous" model. Changes since then are kept."""

@@ -11,6 +11,7 @@ from packlens.encoder.arrays import unit
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
 from packlens.encoder.views import VIEWS, cut_out, shelf_views
+from packlens.search.rerank import CALIBRATED_BACKBONE
 
 PACKSHOT = draw_bottle(BRANDS[2], "STOUT")
 
@@ -18,6 +19,10 @@ PACKSHOT = draw_bottle(BRANDS[2], "STOUT")
 @pytest.fixture(scope="module")
 def extractor():
     return Extractor(Extraction())
+
+
+def test_the_verdict_is_calibrated_for_the_default_backbone(extractor):
+    assert extractor.backbone.fingerprint == CALIBRATED_BACKBONE
 
 
 def test_only_a_packshot_gets_views(extractor):

@@ -31,6 +31,12 @@ def test_a_rollback_keeps_the_edits_made_since_the_reindex(stocked, location, op
     assert [listed.product.id for listed in server.products(text="kefir").products] == ["milk"]
 
 
+def test_repeating_a_reindex_keeps_the_model_to_roll_back_to(local):
+    local.reindex(backbone=DEFAULT_BACKBONE)
+    local.reindex(backbone=DEFAULT_BACKBONE)
+    assert backbones(local) == {"live": DEFAULT_BACKBONE, "previous": BACKBONE}
+
+
 def test_a_discarded_candidate_leaves_no_trace(local):
     before = dump(local)
     local.reindex(backbone=DEFAULT_BACKBONE, keep=False)
