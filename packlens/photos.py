@@ -50,11 +50,6 @@ class Photo:
     frame: Box
     source: bytes | Image.Image = field(repr=False)
 
-    @property
-    def reduction(self) -> float:
-        """Pixels of the original per pixel of `pixels`, along one side."""
-        return max(self.frame[2] - self.frame[0], self.frame[3] - self.frame[1]) / max(self.pixels.shape[:2])
-
     def part(self, box: Box) -> "Photo":
         """A box of the original, given in its pixels, with all the detail that the original has there."""
         width, height = self.size

@@ -9,6 +9,9 @@ from typing import Any
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
+LEVELS = ("product", "category")
+"""The two kinds of label by which a network is trained and a search is judged."""
+
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the steps done and their total. It may raise to cancel the work."""
 

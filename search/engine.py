@@ -16,6 +16,7 @@ from packlens.search.looking import Look
 from packlens.search.rerank import Overlayer, Shortlist
 from packlens.search.results import Choice, SearchResult
 from packlens.search.typed import TypedQuery, Vocabulary
+from packlens.search.verdict import MAX_CHOICES
 from packlens.search.view import Candidate, View
 from packlens.search.words import telling_words
 
@@ -100,7 +101,7 @@ def _by_barcode(view: View, codes: Sequence[str], vector: np.ndarray) -> Judgeme
     """The products with the first code that the catalog knows. Where several share it, the shopper chooses."""
     for code in filter(None, codes):
         if found := view.among(vector, products.with_gtin(view.connection, [code])):
-            stored = _stored(view, found[:4])
+            stored = _stored(view, found[:MAX_CHOICES])
             answer = SearchResult(
                 verdict="match" if len(found) == 1 else "choose",
                 confidence=1 / len(found),

@@ -15,7 +15,7 @@ from packlens.indexer import gallery, schema
 from packlens.indexer.fetch import Fetcher
 from packlens.indexer.products import folded
 from packlens.indexer.store import batches
-from packlens.records import LabelledPhoto, Progress, as_json
+from packlens.records import LEVELS, LabelledPhoto, Progress, as_json
 from packlens.search import metrics
 from packlens.search.engine import Engine
 from packlens.search.listing import listing
@@ -23,7 +23,6 @@ from packlens.search.looking import Look, glance
 from packlens.search.results import SearchResult
 from packlens.search.view import View
 
-LEVELS = ("product", "category")
 _KEPT_RESULTS = 5
 _DEPTH = 1000  # A first hit further down adds under 0.001 to the reciprocal rank, and counts as none.
 _SCORES_AT_ONCE = 1 << 24

@@ -19,12 +19,12 @@ Evidence = Mapping[str, np.ndarray]
 
 WEIGHTS: dict[str, dict[str, float]] = json.loads(resources.files(__package__).joinpath("weights.json").read_bytes())
 
-MATCH_FROM = 0.83  # On validation photos, where 60% of packshot queries match and under 10% of absent products do.
+MATCH_FROM = 0.83  # On validation photos, 62% of packshot queries then match, and 2 to 11% of absent products.
 _SURE_AT_A_GLANCE, _SURE_IF_LEARNT, _SUSPECT_SWAP = 0.97, 0.88, 0.85
 NONE_BELOW = 0.5
 _HOPELESS_BELOW = 0.05
 _CHOICE_FROM = 0.02
-_MAX_CHOICES = 4
+MAX_CHOICES = 4
 _USUAL_LIKENESS = 0.8
 _TYPED = 30.0  # Log-odds for having all the words that the shopper typed: they outweigh what the photo suggests.
 _FULL_LEAD = 6.0  # In log-odds. A longer lead only shows that the catalog has nothing else of the kind.
@@ -50,7 +50,7 @@ class Weighing:
 
     def contenders(self) -> list[int]:
         """The places of the few candidates that it might be, best first."""
-        order = np.argsort(-self.odds, kind="stable")[:_MAX_CHOICES]
+        order = np.argsort(-self.odds, kind="stable")[:MAX_CHOICES]
         return [int(place) for rank, place in enumerate(order) if not rank or self.chances[place] >= _CHOICE_FROM]
 
 

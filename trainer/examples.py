@@ -15,7 +15,6 @@ from packlens.encoder.word_vectors import WordRule, WordVectors
 from packlens.indexer import gallery, products, schema
 from packlens.indexer.store import batches
 
-LEVELS = ("product", "category")
 MAX_LOOKS = 20_000  # Photos and views in one run. A larger catalog is sampled, so time and memory are bounded.
 _MAX_PHOTOS_PER_PRODUCT = 1000
 

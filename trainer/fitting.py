@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from packlens.encoder.arrays import unit
 from packlens.encoder.network import FusionNetwork
 from packlens.encoder.word_vectors import WordRule, WordVectors
+from packlens.records import LEVELS
 from packlens.trainer.discriminant import Discriminant, ridge
-from packlens.trainer.examples import LEVELS, Example, Inputs, class_numbers
+from packlens.trainer.examples import Example, Inputs, class_numbers
 from packlens.trainer.recipe import Recipe
 
 

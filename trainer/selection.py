@@ -10,8 +10,9 @@ from torch.nn import functional
 from packlens.encoder.arrays import unit
 from packlens.encoder.network import FusionNetwork
 from packlens.encoder.word_vectors import WordVectors
+from packlens.records import LEVELS
 from packlens.search.metrics import average_precision
-from packlens.trainer.examples import LEVELS, Example
+from packlens.trainer.examples import Example
 from packlens.trainer.fitting import Start, begin, per_photo
 from packlens.trainer.loop import fit
 from packlens.trainer.recipe import Recipe

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from packlens.search.evaluation import LEVELS, Outcome, labels_of
+from packlens.records import LEVELS
+from packlens.search.evaluation import Outcome, labels_of
 from packlens.trainer.report.probing import KINDS, Probe
 
 _RESAMPLES = 1000

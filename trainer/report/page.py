@@ -15,8 +15,8 @@ from packlens.errors import InvalidError
 from packlens.indexer import gallery, models
 from packlens.indexer.export import write_rows
 from packlens.indexer.fetch import Fetcher
-from packlens.records import Progress, as_json
-from packlens.search.evaluation import LEVELS, Evaluation, Outcome
+from packlens.records import LEVELS, Progress, as_json
+from packlens.search.evaluation import Evaluation, Outcome
 from packlens.search.view import View
 from packlens.trainer.report.figures import LevelFigures, figures, first_label
 from packlens.trainer.report.probing import KINDS, RECALLS, Probe, photo_of, probe

@@ -16,9 +16,9 @@ from packlens.indexer import gallery, schema
 from packlens.indexer.fetch import Fetcher
 from packlens.indexer.products import folded
 from packlens.indexer.store import batches
-from packlens.records import LabelledPhoto, Progress
+from packlens.records import LEVELS, LabelledPhoto, Progress
 from packlens.search import metrics
-from packlens.search.evaluation import LEVELS, Outcome, labels_of
+from packlens.search.evaluation import Outcome, labels_of
 from packlens.search.looking import glance
 from packlens.search.view import View
 
