@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from common import data, indexed, removing, report, run_parts, trained
+from common import data, indexed, removing, report, run_parts, snapshot_of, trained
 from inputs import far_away
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
@@ -17,10 +17,12 @@ from sklearn.preprocessing import StandardScaler
 from packlens import Catalog, photos
 from packlens.encoder import extractor as extraction
 from packlens.encoder.arrays import unit
+from packlens.encoder.calibration import Calibration
 from packlens.encoder.features import Extraction
 from packlens.indexer.sources import read_queries
-from packlens.search import geometry, looking, rerank, verdict
-from packlens.search.evaluation import Evaluation
+from packlens.search import looks
+from packlens.search.evaluation.scores import Evaluation
+from packlens.search.evidence import geometry, record
 from packlens.trainer.examples import load_examples
 
 SETS = [
@@ -65,8 +67,8 @@ def query_features(name: str) -> np.ndarray:
 def image_only(tables: tuple[str, ...]) -> dict[str, float]:
     """Top-1 of the nearest catalog photo, and of a logistic regression, on the same backbone's features."""
     name = tables[0].partition("/")[0]
-    with Catalog.open(indexed(*tables)) as catalog, catalog.searcher.opened() as (view, _):
-        examples = load_examples(view.connection, view.model.fingerprint, 0)
+    with Catalog.open(indexed(*tables)) as catalog, snapshot_of(catalog) as now:
+        examples = load_examples(now.connection, now.model.record.fingerprint, 0)
     queries = read_queries(data(name, "test.csv"))
     level = "product" if queries[0].product else "category"
     known, labels = (
@@ -104,9 +106,9 @@ def absent() -> None:
 
 def ingredients() -> None:
     """Each row adds one ingredient to the row above."""
-    never = mock.patch.object(rerank, "with_overlays", lambda view, listed, overlayer: listed)
-    no_closer = mock.patch.object(looking, "_CLOSER_LOOKS", 0)
-    no_words = mock.patch.dict(verdict.WEIGHTS, words={})
+    never = mock.patch.object(record, "with_geometry", lambda now, look, candidates, evidence, places: evidence)
+    no_closer = mock.patch.object(looks, "_CLOSER_LOOKS", 0)
+    no_words = mock.patch.dict(Calibration.from_json(None).weights, words={})
     for table in ("cartons/packshots", "cartons/train"):
         untrained, model = indexed(table), trained(indexed(table))
         for step, folder, patches in (
@@ -135,7 +137,7 @@ def awkward() -> None:
             def top1(photographed: list = photographed) -> float:
                 return 100 * np.mean([catalog.search(photo).results[0].id == truth for photo, truth in photographed])
 
-            with mock.patch.object(looking, "_CLOSER_LOOKS", 0):
+            with mock.patch.object(looks, "_CLOSER_LOOKS", 0):
                 plain = top1()
             report(name, queries=len(queries), glance_top1=plain, closer_top1=top1())
 

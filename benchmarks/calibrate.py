@@ -1,10 +1,9 @@
-"""Fits search/weights.json on training and validation photos. It opens no test split.
+"""Fits the shipped calibration on training and validation photos. It opens no test split.
 
 The catalogs are of every kind that the verdict must hold for: packshots, many photos, one shelf photo each, five
 products, untrained, and with products missing. The queries include goods of other kinds.
 """
 
-import dataclasses
 import functools
 import io
 import json
@@ -13,40 +12,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from common import indexed, kept, product_ids, removing, report, trained
+from common import indexed, kept, product_ids, removing, snapshot_of, trained
 from PIL import Image
-from scipy import optimize, special
 
 from packlens import Catalog, Product, demo, photos
+from packlens.encoder import calibration
+from packlens.encoder.backbone import Backbone
+from packlens.encoder.features import DEFAULT_BACKBONE
 from packlens.encoder.reader import Reading
-from packlens.indexer import products
-from packlens.search import geometry, looking, rerank, verdict
-from packlens.search.view import View
+from packlens.search import verdict
+from packlens.search.evidence import record
+from packlens.search.looks import look_at
+from packlens.search.shortlist import shortlist
+from packlens.trainer.calibrate import Sample, fit
 from packlens.trainer.examples import Example, load_examples
-from packlens.trainer.split import fold_numbers
+from packlens.trainer.folds import fold_numbers
 
-# These catalogs are small. In a large one, many a product far from the photo has one of its words by chance.
-_LEAST = {"cosine": 8, "aligned": None}
 BY_CATEGORY = "bottles by category"
-RANKING = {
-    "descriptor": ["cosine", "nearness"],
-    "words": ["found", "expected"],
-    "overlay": ["aligned", "inliers", "pattern", "colour"],
-}
-# Evidence by the sign that its weight may have, so that no fit can make a worse photo the better match.
-FOR, AGAINST, EITHER = (0, None), (None, 0), (None, None)
-GLANCE = (
-    dict.fromkeys(["one", "packshot", "learnt"], EITHER)
-    | dict.fromkeys(["packshot likeness", "scene likeness", "bare likeness", "learnt cosine"], FOR)
-    | dict.fromkeys(["found", "expected", "lead", "short lead"], FOR)
-    | dict.fromkeys(["foreign", "swapped"], AGAINST)
-)
-OVERLAID = (
-    GLANCE
-    | {"aligned": EITHER}
-    | dict.fromkeys(["inliers", "packshot pattern", "sharp"], FOR)
-    | dict.fromkeys(["clash", "contradicted"], AGAINST)
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,41 +37,13 @@ class Query:
     photo: photos.Photo
 
 
-@dataclass(frozen=True)
-class Sample:
-    """`right` is the true product's place among the candidates, or -1. Where only the category is known,
-    `of_category` lists the places of the candidates that have it, and the sample serves the ranking alone."""
-
-    case: str
-    evidence: dict[str, np.ndarray]
-    right: int
-    stocked: bool
-    foreign: bool
-    of_category: list[int] | None
-
-
-class RememberingOverlayer(rerank.Overlayer):
-    """The same pairs of photos meet in many catalogs."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._seen: dict[tuple[photos.Photo, str], geometry.Overlay] = {}
-        self._landmarks = functools.cache(lambda photo, words: geometry.landmarks(photo.pixels, words))
-
-    def overlay(self, view: View, look: looking.Look, digest: str) -> geometry.Overlay:
-        if (look.photo, digest) not in self._seen:
-            vars(look)["landmarks"] = self._landmarks(look.photo, look.reading.words)
-            self._seen[look.photo, digest] = super().overlay(view, look, digest)
-        return self._seen[look.photo, digest]
-
-
 @functools.cache
 def queries(table: str | Path) -> list[Query]:
     with (
         Catalog.open(table if isinstance(table, Path) else indexed(table)) as catalog,
-        catalog.searcher.opened() as (view, _),
+        snapshot_of(catalog) as now,
     ):
-        examples = load_examples(view.connection, view.model.fingerprint, 0)
+        examples = load_examples(now.connection, now.model.record.fingerprint, 0)
         return [Query(example, photos.decode(catalog.image(example.hash))) for example in examples]
 
 
@@ -155,123 +109,29 @@ def cases() -> Iterator[tuple[str, Path, list[Query]]]:
     yield "apples", trained(indexed("apples/train"), "fold0", without(held)), held + val[::4]
 
 
-def gather(folder: Path) -> None:
-    overlayer, samples = RememberingOverlayer(), []
+def samples() -> Iterator[tuple[str, Sample]]:
     for case, location, asked in cases():
-        with Catalog.open(location) as catalog, catalog.searcher.opened() as (view, _):
-            keys = dict(view.connection.exec_driver_sql("SELECT id, key FROM products").all())
+        with Catalog.open(location) as catalog, snapshot_of(catalog) as now:
+            stocked = set(product_ids(catalog))
             for query in asked:
-                features = query.example.features
-                look = looking.look_at(
-                    view.describer, query.photo, 0, query.photo.pixels, features.visual, Reading(features.words)
-                )
-                listed = rerank.shortlist(view, look, rerank.CALIBRATED_BACKBONE)
-                assert listed
-                leaders = np.argsort(-listed.evidence["cosine"])[: rerank.OVERLAID].tolist()
-                evidence = rerank.with_overlays(view, listed, overlayer, leaders).evidence
-                found = [candidate.product for candidate in listed.candidates]
-                key = keys.get(query.example.product)
-                foreign = not key and query in foreigners()
-                plain = {name: values.tolist() for name, values in evidence.items()}
-                stored = products.by_keys(view.connection, found)
-                alike = [n for n, k in enumerate(found) if stored[k].product.category == query.example.category]
-                right = found.index(key) if key in found else -1
-                samples.append([case, plain, right, bool(key), foreign, alike if case == BY_CATEGORY else None])
-    (folder / "samples.json").write_text(json.dumps(samples))
-
-
-def fit_ranking(samples: list[Sample]) -> dict[str, dict[str, float]]:
-    names = [name for group in RANKING.values() for name in group]
-    # The catalogs less a third repeat the whole one's queries, and would outweigh the other kinds.
-    ranked = [
-        s for s in samples if (s.right >= 0 or s.of_category) and not ("untrained" in s.case or "third" in s.case)
-    ]
-    width = max(len(sample.evidence["cosine"]) for sample in ranked)
-    values, truth = np.zeros((len(ranked), width, len(names))), np.zeros((len(ranked), width))
-    values[..., 0] = -99
-    for row, right, sample in zip(values, truth, ranked, strict=True):
-        row[: len(sample.evidence["cosine"])] = np.column_stack([sample.evidence[name] for name in names])
-        right[sample.of_category or sample.right] = 1
-    overlay = np.isin(names, RANKING["overlay"])
-
-    def loss(weights: np.ndarray) -> float:
-        odds = values @ (weights * ~overlay) + (values @ (weights * overlay)).clip(0)
-        # A few photos show only a pack's back. No weights get those right, so they must not flatten the others.
-        return -np.log((special.softmax(odds, axis=1) * truth).sum(1) + 0.002).sum() + 0.003 * weights @ weights
-
-    bounds = [(_LEAST.get(name, 0), None) for name in names]
-    fitted = dict(
-        zip(names, optimize.minimize(loss, [10, *[1] * len(names[1:])], bounds=bounds).x.round(2), strict=True)
-    )
-    return {group: {name: float(fitted[name]) for name in members} for group, members in RANKING.items()}
-
-
-def at_a_glance(sample: Sample) -> Sample:
-    return dataclasses.replace(sample, evidence={k: v for k, v in sample.evidence.items() if k != "aligned"})
-
-
-def is_right(sample: Sample) -> bool:
-    return int(verdict.ranking_odds(sample.evidence).argmax()) == sample.right
-
-
-def fit_chance(
-    samples: list[Sample], signs: dict, truth: Callable[[Sample], bool], siblings: float = 1
-) -> dict[str, float]:
-    """`siblings` is the weight of the queries that show an unstocked product of a stocked kind."""
-    counts = np.array([1 if sample.stocked or sample.foreign else siblings for sample in samples])
-    best = [verdict.of_the_best(sample.evidence) for sample in samples]
-    values = np.array([[found[name] for name in signs] for found in best])
-    spread = np.where(values.std(0) > 0, values.std(0), 1)
-    agreeing = values / spread * np.where([truth(sample) for sample in samples], 1, -1)[:, None]
-    penalised = values.std(0) > 0
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, shrunk = agreeing @ weights, weights * penalised
-        return counts @ np.logaddexp(0, -odds) + shrunk @ shrunk, 2 * shrunk - counts * special.expit(-odds) @ agreeing
-
-    fitted = optimize.minimize(loss, np.zeros(len(signs)), jac=True, bounds=list(signs.values()), tol=1e-12).x / spread
-    return {name: round(float(weight), 2) for name, weight in zip(signs, fitted, strict=True) if abs(weight) >= 0.01}
-
-
-def show(case: str, samples: list[Sample]) -> None:
-    glances = [verdict.weigh(at_a_glance(sample).evidence) for sample in samples]
-    doubts = np.array([glance.in_doubt for glance in glances])
-    final = [verdict.weigh(s.evidence) if doubt else g for s, g, doubt in zip(samples, glances, doubts, strict=True)]
-    said, right = np.array([w.verdict for w in final]), np.array([w.odds.argmax() for w in final])
-    right = right == [sample.right for sample in samples]
-    stocked, foreign = np.array([(sample.stocked, sample.foreign) for sample in samples]).T
-    figures = {
-        "top1": right[stocked],
-        "overlaid": doubts[stocked],
-        "match": said[stocked] == "match",
-        "match right": right[stocked & (said == "match")],
-        "wrongly none": said[stocked] == "none",
-        "absent matched": said[~stocked & ~foreign] == "match",
-        "absent none": said[~stocked & ~foreign] == "none",
-        "foreign none": said[foreign] == "none",
-    }
-    report(case, **{name: round(100 * float(flags.mean()), 1) for name, flags in figures.items() if len(flags)})
+                features, level = query.example.features, "category" if case == BY_CATEGORY else "product"
+                look = look_at(now.model, query.photo, 0, query.photo.pixels, features.visual, Reading(features.words))
+                candidates = shortlist(now, look, None)
+                evidence = record.gather(now, look, candidates, None)
+                evidence = record.with_geometry(now, look, candidates, evidence, np.argsort(-evidence.cosine)[:3])
+                found = [stored.product for stored in now.products([each.product for each in candidates])]
+                names = [product.category if level == "category" else product.id for product in found]
+                right = [place for place, name in enumerate(names) if name == getattr(query.example, level)]
+                sibling = query.example.product not in stocked and query not in foreigners()
+                yield case, Sample(verdict.inputs(evidence), right, sibling)
 
 
 def main() -> None:
-    rows = json.loads((kept("calibration", gather) / "samples.json").read_text())
-    samples = [Sample(case, {k: np.array(v) for k, v in found.items()}, *rest) for case, found, *rest in rows]
-    verdict.WEIGHTS.update(fit_ranking(samples))
-    loose = [sample for sample in samples if sample.of_category is not None]
-    report(
-        BY_CATEGORY,
-        nearest_top1=100 * np.mean([s.evidence["cosine"].argmax() in s.of_category for s in loose]),
-        top1=100 * np.mean([verdict.ranking_odds(s.evidence).argmax() in s.of_category for s in loose]),
-    )
-    samples = [sample for sample in samples if sample.of_category is None]
-    for stage, names, seen in (("glance", GLANCE, list(map(at_a_glance, samples))), ("overlaid", OVERLAID, samples)):
-        verdict.WEIGHTS[f"exact {stage}"] = fit_chance(seen, names, is_right)
-        unled = {name: sign for name, sign in names.items() if "lead" not in name}
-        # To offer a missing product's sibling does less harm than to deny a product that is there.
-        verdict.WEIGHTS[f"present {stage}"] = fit_chance(seen, unled, lambda sample: sample.right >= 0, siblings=0.25)
-    Path(verdict.__file__).with_name("weights.json").write_text(json.dumps(verdict.WEIGHTS, indent=2) + "\n")
-    for case in dict.fromkeys(sample.case for sample in samples):
-        show(case, [sample for sample in samples if sample.case == case])
+    gathered = list(samples())
+    # The catalogs less a third repeat the whole one's queries, and would outweigh the other kinds.
+    ranked = [sample for case, sample in gathered if not ("untrained" in case or "third" in case)]
+    fitted = fit(Backbone(DEFAULT_BACKBONE).fingerprint, ranked, [s for case, s in gathered if case != BY_CATEGORY])
+    Path(calibration.__file__).with_suffix(".json").write_text(json.dumps(vars(fitted), indent=2) + "\n")
 
 
 if __name__ == "__main__":

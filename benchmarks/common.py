@@ -7,11 +7,13 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from packlens import Catalog
 from packlens.encoder.cache import cache_folder
+from packlens.search import snapshot
 
 WORK = Path(os.environ.get("PACKLENS_BENCH") or cache_folder() / "benchmarks")
 """Catalogs and generated inputs. Delete it after a change to extraction or training."""
@@ -60,6 +62,10 @@ def trained(base: Path, variant: str = "trained", change: Callable[[Catalog], ob
             catalog.train()
 
     return kept(f"{base.name}.{variant}", build)
+
+
+def snapshot_of(catalog: Catalog) -> AbstractContextManager[snapshot.Snapshot]:
+    return snapshot.opened(catalog._loader)
 
 
 def product_ids(catalog: Catalog) -> list[str]:

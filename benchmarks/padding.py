@@ -10,14 +10,14 @@ import sqlite3
 from pathlib import Path
 
 import numpy as np
-from common import indexed, kept, trained
+from common import indexed, kept, snapshot_of, trained
 
 from packlens import Catalog, photos
 from packlens.encoder.arrays import unit
 from packlens.encoder.terms import terms
-from packlens.indexer import products
-from packlens.indexer.gallery import to_blob
-from packlens.indexer.store import DATABASE, batches
+from packlens.indexer.store import changes
+from packlens.indexer.store.database import DATABASE, batches
+from packlens.indexer.store.gallery import to_blob
 from packlens.trainer.examples import load_examples
 
 REAL_PHOTOS = 864
@@ -41,16 +41,16 @@ def padded(total_photos: int, photos_per_product: int) -> Path:
 def _pad(catalog: Catalog, count: int, each: int) -> None:
     examples, jpegs = [], []
     for table in ("cartons/train", "bottles/train", "apples/train"):
-        with Catalog.open(indexed(table)) as source, source.searcher.opened() as (view, _):
-            examples += load_examples(view.connection, view.model.fingerprint, 0)
+        with Catalog.open(indexed(table)) as source, snapshot_of(source) as now:
+            examples += load_examples(now.connection, now.model.record.fingerprint, 0)
             jpegs += [photos.to_jpeg(photos.decode(source.image(e.hash)).pixels, 48) for e in examples[len(jpegs) :]]
-    with catalog.searcher.opened() as (view, _):
-        model, real = view.model, np.stack([view.describer.describe(e.features).descriptor for e in examples])
+    with snapshot_of(catalog) as now:
+        model, real = now.model.record, np.stack([now.model.network.describe(e.features).descriptor for e in examples])
     visual = unit(np.stack([example.features.visual for example in examples]))
     labels = [list(dict.fromkeys(t for word in e.features.words for t in terms(word.text)))[:4] for e in examples]
     rng = np.random.default_rng(0)
     made_up = ["".join(word) for word in rng.choice(list("aeioubdgklmnprst"), (200_000, 7))]
-    database = sqlite3.connect(catalog.store.folder / DATABASE)
+    database = sqlite3.connect(catalog.folder / DATABASE)
     database.execute("PRAGMA cache_size = -1000000")
 
     def insert(table: str, columns: str, rows: list) -> None:
@@ -107,5 +107,5 @@ def _pad(catalog: Catalog, count: int, each: int) -> None:
     database.execute("DELETE FROM changes")
     database.commit()
     database.close()
-    with catalog.store.write() as connection:
-        products.log_changes(connection, [1])
+    with catalog._store.write() as connection:
+        changes.log(connection, [1])

@@ -9,16 +9,15 @@ from pathlib import Path
 import faiss
 import inputs
 import numpy as np
-import sqlalchemy as sa
-from common import data, mean_ms, report, seconds
+from common import data, mean_ms, report, seconds, snapshot_of
 from interfaces import command_line, served
 from padding import padded
 
 from packlens import Catalog, photos
-from packlens.indexer import gallery, products, schema
+from packlens.indexer.store import descriptors, products
 from packlens.records import Filters
-from packlens.search.looking import glance
-from packlens.search.view import View
+from packlens.search.looks import glance
+from packlens.search.snapshot import Snapshot
 
 
 def many_products() -> Path:
@@ -54,46 +53,43 @@ def training() -> None:
             report(f"{arguments[0]} at 100,000 products", seconds=done.seconds, peak_mb=done.peak_mb)
 
 
-def _exact_index(view: View) -> faiss.Index:
-    index = faiss.IndexIDMap(faiss.IndexFlatIP(view.lookup.refresh(view.connection).width))
-    query = sa.select(schema.descriptors.c.photo, schema.descriptors.c.vector).execution_options(yield_per=50_000)
-    for rows in view.connection.execute(query.where(schema.descriptors.c.model == view.model.key)).partitions():
-        keys, blobs = zip(*rows, strict=True)
-        index.add_with_ids(gallery.from_blob(b"".join(blobs)).reshape(len(keys), -1), np.array(keys))
+def _exact_index(now: Snapshot) -> faiss.Index:
+    index = faiss.IndexIDMap(faiss.IndexFlatIP(now.model.index.refresh(now.connection).width))
+    for block in descriptors.blocks(now.connection, now.model.record.key):
+        index.add_with_ids(block.vectors, np.array(block.columns["key"]))
     return index
 
 
-def _compare(name: str, view: View, exact: faiss.Index, vectors: list[np.ndarray]) -> None:
-    columns = view.lookup.refresh(view.connection).columns["product"]
-    allowed = view.lookup.passing(view.connection, np.arange(len(columns)), view.filters) & (columns > 0)
+def _compare(name: str, now: Snapshot, exact: faiss.Index, vectors: list[np.ndarray]) -> None:
+    columns = now.model.index.refresh(now.connection).columns["product"]
+    allowed = now.model.index.passing(now.connection, np.arange(len(columns)), now.filters) & (columns > 0)
     bitmap = np.packbits(allowed, bitorder="little")
     only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap)))
     truth: list[set[int]] = []
 
     def ours(vector: np.ndarray) -> object:
-        return products.by_keys(view.connection, [candidate.product for candidate in view.nearest(vector, 10)])
+        return products.by_keys(now.connection, [candidate.product for candidate in now.nearest(vector, 10)])
 
     def theirs(vector: np.ndarray) -> None:
         truth.append(set(exact.search(vector[None], 10, params=None if name == "all" else only)[1][0]))
 
     ms = mean_ms({"exact": theirs, "packlens": ours}, vectors, vectors[-1:])
-    found = [view.lookup.nearest(view.connection, vector, 10, view.filters).photos[:10] for vector in vectors]
+    found = [now.model.index.nearest(now.connection, vector, 10, now.filters).photos[:10] for vector in vectors]
     recall = float(np.mean([len(right & set(keys)) / 10 for right, keys in zip(truth[1:], found, strict=True)]))
     report(f"lookup among a million, {name}, ms", **ms, times=ms["exact"] / ms["packlens"], recall_at_10=recall)
 
 
 def lookup() -> None:
     """Exact search applies the same filter, by a FAISS selector that it is handed ready-made."""
-    with Catalog.open(padded(1_000_000, 4)) as catalog, catalog.searcher.opened() as (view, _):
-        extractor = catalog.encoders.extractor(view.connection, view.model)
+    with Catalog.open(padded(1_000_000, 4)) as catalog, snapshot_of(catalog) as now:
         asked = inputs.test_photos("cartons", 40) + inputs.test_photos("bottles", 20)
-        vectors = [glance(extractor, view.describer, photos.decode(path)).descriptor for path in asked]
-        exact = _exact_index(view)
+        vectors = [glance(now.model, photos.decode(path)).descriptor for path in asked]
+        exact = _exact_index(now)
         for name, filters in (("all", Filters()), ("1%", Filters(brand="brand7")), ("50%", Filters(max_price=50))):
-            _compare(name, dataclasses.replace(view, filters=filters), exact, vectors)
+            _compare(name, dataclasses.replace(now, filters=filters), exact, vectors)
         # From the index in memory alone, as a server does when it replays removals: the stored catalog is kept.
-        removal = seconds(lambda: view.lookup.refresh(view.connection).remove_products(list(range(3, 300_000, 10))))
-        _compare("after removing a tenth", view, exact, vectors)
+        removal = seconds(lambda: now.model.index.refresh(now.connection).remove_products(list(range(3, 300_000, 10))))
+        _compare("after removing a tenth", now, exact, vectors)
         report("removing a tenth from the index", seconds=removal)
 
 

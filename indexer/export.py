@@ -1,4 +1,4 @@
-"""Write CSV files that are safe to open in a spreadsheet."""
+"""A catalog's export, and CSV files that are safe to open in a spreadsheet."""
 
 import csv
 import os
@@ -12,11 +12,35 @@ from packlens.errors import InvalidError
 from packlens.indexer.sources.escaping import protect
 from packlens.indexer.sources.own import attribute_header
 from packlens.indexer.sources.table import FIELDS
+from packlens.indexer.store import gallery, products
+from packlens.indexer.store.database import Connection, Store, batches
 from packlens.records import Product
 
 
+def export(store: Store, table: Path) -> int:
+    """Write the table, and the catalog's copies of the photos into a folder beside it."""
+    if table.suffix.lower() in (".xlsx", ".xls", ".ods") or not table.name:
+        raise InvalidError(f"{table}: an export is a CSV, which spreadsheets open. Give a name that ends in .csv.")
+    folder = table.with_name(f"{table.stem}-photos")
+
+    def listed(connection: Connection) -> Iterator[tuple[Product, list[str]]]:
+        for keys in batches(products.keys(connection)):
+            stored, photos = products.by_keys(connection, keys), gallery.photos_of(connection, keys)
+            for key in keys:
+                for photo in photos[key]:
+                    (folder / f"{photo.hash}.jpg").write_bytes(gallery.image(connection, photo.hash))
+                yield stored[key].product, [f"{folder.name}/{photo.hash}.jpg" for photo in photos[key]]
+
+    with store.read() as connection:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            return write_table(table, listed(connection), products.attribute_names(connection))
+        except OSError as error:
+            raise InvalidError(f"{folder} cannot be written: {error.strerror}.") from error
+
+
 def write_table(
-    path: Path, products: Iterable[tuple[Product, Sequence[str]]], attributes: Sequence[str] | None = None
+    path: Path, listed: Iterable[tuple[Product, Sequence[str]]], attributes: Sequence[str] | None = None
 ) -> int:
     """Write products and their photos' locations as a table that imports again. Returns the products written.
 
@@ -24,13 +48,13 @@ def write_table(
     its text, so that one cell is all there is to edit. Given the `attributes`' names, it holds no list of products.
     """
     if attributes is None:
-        products = list(products)
-        attributes = list(dict.fromkeys(name for product, _ in products for name in product.attributes))
+        listed = list(listed)
+        attributes = list(dict.fromkeys(name for product, _ in listed for name in product.attributes))
     written = 0
 
     def rows() -> Iterator[list[object]]:
         nonlocal written
-        for product, locations in products:
+        for product, locations in listed:
             written += 1
             for number, location in enumerate(locations or [""]):
                 said = Product(product.id) if number else product

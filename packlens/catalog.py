@@ -4,51 +4,61 @@ Model libraries are imported by the methods that need them, so opening a catalog
 """
 
 import contextlib
-import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from packlens.errors import CatalogError, InvalidError
-from packlens.indexer import browsing, gallery, models, rebuilding
-from packlens.indexer.browsing import Page, ProductDetail, Status
-from packlens.indexer.editing import Editor
-from packlens.indexer.encoders import Encoders
-from packlens.indexer.store import Location, Store
+from packlens.indexer import swap
+from packlens.indexer.ingest.editor import Editor
+from packlens.indexer.loaded_model import ModelLoader
+from packlens.indexer.store import gallery, models, overview
+from packlens.indexer.store.database import Location, Store
+from packlens.indexer.store.jobs import JobTable
+from packlens.indexer.store.overview import Page, ProductDetail, Status
+from packlens.indexer.store.settings import Settings
 from packlens.photos import PhotoSource
 from packlens.records import Box, Filters, Product, Progress, quiet
 
 if TYPE_CHECKING:
-    from packlens.indexer.report import IndexReport
+    from packlens.indexer.ingest.report import IndexReport
+    from packlens.indexer.repair import CheckReport
     from packlens.indexer.sources import Folders
-    from packlens.indexer.upkeep import CheckReport
-    from packlens.search.evaluation import Evaluation
-    from packlens.search.results import SearchResult
-    from packlens.search.searcher import Searcher
+    from packlens.search.answer import SearchResult
+    from packlens.search.evaluation.scores import Evaluation
     from packlens.trainer.recipe import Recipe
-    from packlens.trainer.retraining import TrainReport
+    from packlens.trainer.train import TrainReport
 
 FilePath = str | os.PathLike[str]
 
 
 class Catalog:
-    """Products, their photos and a model. Threads may share one; processes may share its location."""
+    """Products, their photos and a model. Threads may share one; processes may share its location.
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.encoders = Encoders()
-        self._editor = Editor(store, self.encoders)
+    `name` is the location as messages show it. `folder` holds the catalog or, for one in PostgreSQL, this
+    machine's caches of it. `settings` and `jobs` are what the site stores.
+    """
+
+    def __init__(self, location: Location) -> None:
+        """Unlike `open`, it accepts a damaged database, which `restore` can then replace."""
+        self._store = store = Store(location)
+        self._loader = ModelLoader(store)
+        self._editor = Editor(self._loader)
+        self.name, self.folder, self.is_folder = store.name, store.folder, store.file is not None
+        self.settings, self.jobs = Settings(store), JobTable(store)
 
     @classmethod
     def open(cls, location: Location) -> Self:
         """The catalog in a folder or at a PostgreSQL URL. A new one is empty, and only writing creates it."""
-        store = Store(location)
-        store.exists()
-        return cls(store)
+        catalog = cls(location)
+        catalog._store.exists()
+        return catalog
 
     def close(self) -> None:
-        self.store.close()
+        self._store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -78,16 +88,20 @@ class Catalog:
         lists, but most of the catalog only if `confirmed`. For a source that is not trusted, `confine` is the
         only folder that it may read from, and private addresses are out of its reach.
         """
-        from packlens.indexer.fetch import Fetcher
-        from packlens.indexer.pipeline import Import, ImportOptions
+        from packlens.indexer.ingest.fetch import Fetcher
+        from packlens.indexer.ingest.importer import Import, ImportOptions
         from packlens.indexer.sources import read_source
 
         listing = read_source(Path(source), columns=columns, folders=folders, confine=confine)
         options = ImportOptions(name or str(Path(source).resolve()), str(source), prune, confirmed, dry_run, ray)
-        with contextlib.nullcontext() if dry_run else self._rewriting():
+        with contextlib.nullcontext() if dry_run else self._store.writer():
             if not dry_run:
-                rebuilding.ensure_live_model(self.store, self.encoders, backbone, reader)
-            return Import(self.store, self.encoders, Fetcher(confine is None), listing, options).run(progress)
+                swap.ensure_live_model(self._loader, backbone, reader)
+            report = Import(self._loader, Fetcher(confine is None), listing, options).run(progress)
+            if not dry_run:
+                with self._store.read() as connection:  # So that the next process starts at once.
+                    self._loader.load(connection).index.refresh(connection, save=True)
+        return report
 
     def train(
         self, recipe: "Recipe | None" = None, *, resume: bool = False, keep: bool = True, progress: Progress = quiet
@@ -98,11 +112,17 @@ class Catalog:
         """
         self.require_products()
         from packlens.trainer.recipe import Recipe
-        from packlens.trainer.retraining import train_candidate
+        from packlens.trainer.train import train_candidate
 
-        with self._rewriting():
-            report = train_candidate(self.store, self.encoders, recipe or Recipe(), resume, progress)
-            rebuilding.finish_candidate(self.store, self.encoders, keep, progress)
+        recipe = recipe or Recipe()
+        with self._store.writer():
+            if resume or recipe.is_research:
+                from packlens.trainer.experiment.research import train_candidate as train_research
+
+                report = train_research(self._loader, recipe, resume, progress)
+            else:
+                report = train_candidate(self._loader, recipe, progress)
+            (swap.swap_in if keep else swap.catch_up)(self._loader, "candidate", progress)
         return report
 
     def reindex(
@@ -115,21 +135,21 @@ class Catalog:
         progress: Progress = quiet,
     ) -> None:
         """Rebuild from the catalog's own photos beside the live model. A trained catalog is trained again."""
-        from packlens.trainer.reindexing import reindex
+        from packlens.trainer.reindex import reindex
 
-        self._live_model()
-        with self._rewriting():
-            reindex(self.store, self.encoders, backbone, reader, keep, ray, progress)
+        self._require_model()
+        with self._store.writer():
+            reindex(self._loader, backbone, reader, keep, ray, progress)
 
     def use_model(self, state: models.State, *, progress: Progress = quiet) -> None:
         """Make the "candidate" live, or roll back to the "previous" model. Changes since then are kept."""
-        self._live_model()
-        with self._rewriting():
-            rebuilding.swap_in(self.store, self.encoders, state, progress)
+        self._require_model()
+        with self._store.writer():
+            swap.swap_in(self._loader, state, progress)
 
     def discard_candidate(self) -> None:
-        self._live_model()
-        with self.store.writer(), self.store.write() as connection:
+        self._require_model()
+        with self._store.writer(), self._store.write() as connection:
             models.discard_candidate(connection)
 
     def search(
@@ -147,8 +167,13 @@ class Catalog:
         `crop` is left, top, right and bottom in fractions of the upright photo. The filters are `category`,
         `brand`, `min_price`, `max_price` and `attributes`, a mapping.
         """
+        from packlens.search import pipeline, snapshot
+        from packlens.search.query import Query
+
         given = {name: value for name, value in filters.items() if value is not None}
-        return self.searcher.search(photo, text.strip(), like, crop, top, Filters(**given))
+        query = Query(photo, text.strip(), like, crop, top, Filters(**given))
+        with snapshot.opened(self._loader) as now:
+            return pipeline.search(now, query)
 
     def evaluate(
         self,
@@ -170,31 +195,34 @@ class Catalog:
         if holdout == (queries is not None):
             raise InvalidError("Evaluate either on query photos or on a holdout of the catalog's own.")
         self.require_products()
-        from packlens.indexer.fetch import Fetcher
+        from packlens.indexer.ingest.fetch import Fetcher
         from packlens.indexer.sources import read_queries
-        from packlens.trainer.assessment import assess
+        from packlens.trainer.measurement import measure
 
         given = None
         if queries is not None:
             given = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
         folder = None if report is None else Path(report)
-        return assess(self.store, self.encoders, model, given, Fetcher(confine is None), folder, progress)
+        return measure(self._loader, model, given, Fetcher(confine is None), folder, progress)
 
     def require_products(self) -> None:
         """Raise the error that says a catalog is missing or empty, if it is."""
-        self._live_model()
+        self._require_model()
         if not self.products(limit=1).products:
-            raise self.store.emptiness()
+            raise self._store.emptiness()
 
     def warm_up(self) -> None:
         """Load the live model and its index now, so that the first search does not wait for them."""
-        with contextlib.suppress(CatalogError):
-            self.searcher.warm_up()
+        from packlens.search import snapshot
+
+        with contextlib.suppress(CatalogError), snapshot.opened(self._loader) as now:
+            now.model.extractor.glance(np.zeros((256, 256, 3), np.uint8))
 
     def add(self, product: Product, photos: Sequence[PhotoSource]) -> None:
-        with self.store.writer():
-            rebuilding.ensure_live_model(self.store, self.encoders, None, None)
-            self._editor.add(product, photos)
+        if self._store.is_blank():
+            with self._store.writer():
+                swap.ensure_live_model(self._loader, None, None)
+        self._editor.add(product, photos)
 
     def edit(
         self,
@@ -205,85 +233,68 @@ class Catalog:
         **fields: Any,
     ) -> None:
         """Change a product's fields, as in `price=Decimal("2.50")`. Photos to remove are given by their hashes."""
-        self._live_model()
-        with self.store.writer():
-            self._editor.edit(product_id, fields, add_photos, remove_photos)
+        self._require_model()
+        self._editor.edit(product_id, fields, add_photos, remove_photos)
 
     def remove(self, product_id: str) -> None:
-        self._live_model()
-        with self.store.writer():
-            self._editor.remove(product_id)
+        self._require_model()
+        self._editor.remove(product_id)
 
     def status(self) -> Status:
-        if not self.store.exists():
+        if not self._store.exists():
             return Status()
-        with self.store.read() as connection:
-            return browsing.status(connection)
+        with self._store.read() as connection:
+            return overview.status(connection)
 
     def categories(self) -> list[str]:
-        if not self.store.exists():
+        if not self._store.exists():
             return []
-        with self.store.read() as connection:
-            return browsing.categories(connection)
+        with self._store.read() as connection:
+            return overview.categories(connection)
 
     def products(self, *, text: str = "", category: str = "", after: int = 0, limit: int = 50) -> Page:
         """A page of products: all, or those with this id or all of these words in their title, brand or labels."""
-        if not self.store.exists():
+        if not self._store.exists():
             return Page()
-        with self.store.read() as connection:
-            return browsing.page(connection, text, category, after, limit)
+        with self._store.read() as connection:
+            return overview.page(connection, text, category, after, limit)
 
     def product(self, product_id: str) -> ProductDetail:
-        with self.store.read() as connection:
-            return browsing.detail(connection, product_id)
+        with self._store.read() as connection:
+            return overview.detail(connection, product_id)
 
     def image(self, digest: str) -> bytes:
         """The catalog's JPEG copy of a photo, by its hash."""
-        with self.store.read() as connection:
+        with self._store.read() as connection:
             return gallery.image(connection, digest)
 
     def export(self, table: FilePath) -> int:
         """Write a CSV that imports again, with a folder of photos beside it. Returns the number of products."""
-        from packlens.indexer import upkeep
+        from packlens.indexer.export import export
 
-        return upkeep.export(self.store, Path(table))
+        return export(self._store, Path(table))
 
     def backup(self, destination: Location) -> None:
         """Copy the catalog, also while it is in use, to a new folder or an empty PostgreSQL database."""
-        from packlens.indexer import upkeep
+        from packlens.indexer.store.backup import backup
 
-        upkeep.backup(self.store, destination)
+        backup(self._store, destination)
 
     def restore(self, backup: Location, *, confirmed: bool = False) -> None:
         """Replace this catalog by a backup. One that holds anything is replaced only if `confirmed`."""
-        from packlens.indexer import upkeep
+        from packlens.indexer.store.backup import restore
 
-        upkeep.restore(self.store, backup, confirmed=confirmed)
+        restore(self._store, backup, confirmed=confirmed)
 
     def check(self, *, progress: Progress = quiet) -> "CheckReport":
         """Verify the database, and repair features, descriptors and the index from it."""
-        from packlens.indexer import upkeep
+        from packlens.indexer.repair import check
 
-        self._live_model()
-        with self.store.writer():
-            return upkeep.check(self.store, self.encoders, progress)
+        self._require_model()
+        with self._store.writer():
+            return check(self._loader, progress)
 
-    @functools.cached_property
-    def searcher(self) -> "Searcher":
-        from packlens.search.searcher import Searcher
-
-        return Searcher(self.store, self.encoders)
-
-    def _live_model(self) -> models.Model:
+    def _require_model(self) -> None:
         """Raises for a missing or blank catalog, before anything is loaded or created."""
-        with self.store.read() as connection:
-            model = models.find(connection)
-        if model is None:
-            raise self.store.emptiness()
-        return model
-
-    @contextlib.contextmanager
-    def _rewriting(self) -> Iterator[None]:
-        with self.store.writer():
-            yield
-            self.searcher.save_index()
+        with self._store.read() as connection:
+            self._loader.load(connection)

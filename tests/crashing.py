@@ -12,11 +12,11 @@ import sqlalchemy as sa
 
 from packlens import Catalog
 from packlens.errors import PacklensError
-from packlens.indexer import pipeline
+from packlens.indexer.ingest import importer
 
 # Children fork from one process that has imported, and not yet run, the slow libraries.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["crashing", "packlens.search.searcher", "packlens.trainer.retraining"])
+_PROCESSES.set_forkserver_preload(["crashing", "packlens.search.pipeline", "packlens.trainer.train"])
 
 
 def in_child(location, method, *arguments, kill_at=None, file_size=None, memory=None, **options):
@@ -36,7 +36,7 @@ def in_child(location, method, *arguments, kill_at=None, file_size=None, memory=
 
 
 def _run(sender, location, method, arguments, options, kill_at, file_size, memory):
-    pipeline._COMMIT_SECONDS = 0  # So that the writes are the same from run to run.
+    importer._COMMIT_SECONDS = 0  # So that the writes are the same from run to run.
     writes = itertools.count()
 
     def step():

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from packlens import photos
 from packlens.demo import BRANDS, draw_bottle, photograph
 from packlens.encoder.features import Features
-from packlens.indexer import gallery, models, schema
+from packlens.indexer.store import gallery, models, schema
 
 BACKBONE = "timm/resnet18.a1_in1k"
 COUNTS = ("added", "changed", "unchanged", "removed", "failed", "extracted", "unlisted")
@@ -57,7 +57,7 @@ def best(catalog, number, **filters):
 
 def dump(catalog):
     """Every row of every table."""
-    with catalog.store.read() as connection:
+    with catalog._store.read() as connection:
         return {
             table.name: sorted(connection.execute(table.select()), key=repr) for table in schema.metadata.sorted_tables
         }
@@ -66,7 +66,7 @@ def dump(catalog):
 def essence(catalog):
     """What searches depend on, without the keys and tokens that tell two equal catalogs apart."""
     product, photo = schema.products, schema.photos
-    with catalog.store.read() as connection:
+    with catalog._store.read() as connection:
         model = models.require(connection, "live")
         vectors = sa.select(product.c.id, photo.c.hash, schema.descriptors.c.vector)
         vectors = vectors.select_from(product.join(photo).join(schema.descriptors))
@@ -82,7 +82,7 @@ def essence(catalog):
 
 def plant(catalog, contents, vectors):
     """Store features for some bytes, which then import as photos without the cost of extraction."""
-    with catalog.store.write() as connection:
+    with catalog._store.write() as connection:
         fingerprint = models.require(connection, "live").fingerprint
         for data, vector in zip(contents, vectors, strict=True):
             found = Features(vector, (), (1, 1), np.empty((0, len(vector))))

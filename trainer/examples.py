@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import sqlalchemy as sa
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from packlens.encoder.features import Features
 from packlens.encoder.word_vectors import WordRule, WordVectors
-from packlens.indexer import gallery, products, schema
-from packlens.indexer.store import batches
+from packlens.indexer.store import gallery, products
+from packlens.indexer.store.database import Connection, batches
 
-MAX_LOOKS = 20_000  # Photos and views in one run. A larger catalog is sampled, so time and memory are bounded.
+MAX_VISUALS = 20_000  # Photos and views in one run. A larger catalog is sampled, so time and memory are bounded.
 _MAX_PHOTOS_PER_PRODUCT = 1000
 
 
@@ -33,23 +32,23 @@ class Example:
         return dataclasses.replace(self, features=dataclasses.replace(self.features, **changes))  # type: ignore[arg-type]
 
 
-def load_examples(connection: sa.Connection, fingerprint: str, seed: int) -> list[Example]:
+def load_examples(connection: Connection, fingerprint: str, seed: int) -> list[Example]:
     """The catalog's photos, or those of a seeded sample of its products, in an order that imports do not affect."""
-    ids = sorted(connection.scalars(sa.select(schema.products.c.id)))
+    ids = sorted(products.ids(connection))
     rng = np.random.default_rng(seed)
     examples: list[Example] = []
-    looks = 0
+    visuals = 0
     for chunk in batches((ids[place] for place in rng.permutation(len(ids))), 100):
         stored = products.by_ids(connection, chunk)
         photos = gallery.photos_of(connection, [entry.key for entry in stored.values()])
         for entry in map(stored.__getitem__, chunk):
-            if looks >= MAX_LOOKS:
+            if visuals >= MAX_VISUALS:
                 return examples
             hashes = sorted(photo.hash for photo in photos[entry.key])[:_MAX_PHOTOS_PER_PRODUCT]
             found, product = gallery.features_of(connection, hashes, fingerprint), entry.product
             text, category = f"{product.brand} {product.title}", products.folded(product.category)
             examples += [Example(digest, found[digest], product.id, category, text) for digest in hashes]
-            looks += sum(1 + len(features.views) for features in found.values())
+            visuals += sum(1 + len(features.views) for features in found.values())
     return examples
 
 
@@ -61,12 +60,12 @@ def class_numbers(examples: Sequence[Example], level: str) -> np.ndarray:
 
 
 class Inputs:
-    """The network's inputs, one row per look: a photo itself or one of its synthetic views."""
+    """The network's inputs, one row per visual feature: a photo itself or one of its synthetic views."""
 
     def __init__(self, examples: Sequence[Example], vectors: WordVectors, rule: WordRule) -> None:
-        looks = [example.features.looks for example in examples]
-        self.visual = torch.from_numpy(np.concatenate(looks))
-        self.photo = torch.from_numpy(np.repeat(np.arange(len(looks)), [len(rows) for rows in looks]))
+        visuals = [example.features.visuals for example in examples]
+        self.visual = torch.from_numpy(np.concatenate(visuals))
+        self.photo = torch.from_numpy(np.repeat(np.arange(len(visuals)), [len(rows) for rows in visuals]))
         tokens = [vectors.tokens(example.features.words, rule) for example in examples]
         rows: dict[str, int] = {}
         self.most_words = max(1, *map(len, tokens))

@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import sqlalchemy as sa
 
 from packlens.errors import InvalidError
-from packlens.indexer import gallery, models, products, rebuilding, schema
-from packlens.indexer.encoders import Encoders
-from packlens.indexer.fetch import Fetched, Fetcher
-from packlens.indexer.models import Model
-from packlens.indexer.store import Store
+from packlens.indexer import swap
+from packlens.indexer.ingest.fetch import Fetched, Fetcher
+from packlens.indexer.loaded_model import ModelLoader
+from packlens.indexer.store import changes, gallery, models, products
+from packlens.indexer.store.database import Connection, Store
+from packlens.indexer.store.models import Model
 from packlens.records import LabelledPhoto, PhotoLink, Progress
 from packlens.trainer.examples import Example, load_examples
-from packlens.trainer.retraining import train_like
-from packlens.trainer.split import fold_numbers
+from packlens.trainer.folds import fold_numbers
+from packlens.trainer.train import train_like
 
 _MAX_QUERIES = 1000
 
@@ -51,7 +51,7 @@ class Split:
 class _OwnPhotos(Fetcher):
     """Serves the catalog's copies of its photos. `hashes` gives each query's photo."""
 
-    def __init__(self, connection: sa.Connection, hashes: dict[str, str]) -> None:
+    def __init__(self, connection: Connection, hashes: dict[str, str]) -> None:
         self._connection, self._hashes = connection, hashes
 
     def fetch(self, location: str, stamp: str = "") -> Fetched:
@@ -60,21 +60,22 @@ class _OwnPhotos(Fetcher):
 
 @dataclass(frozen=True)
 class Holdout:
-    store: Store
+    loader: ModelLoader
     queries: list[LabelledPhoto]
     fetcher: Fetcher
     split: Split
 
 
 @contextlib.contextmanager
-def hold_out(store: Store, encoders: Encoders, state: models.State, progress: Progress) -> Iterator[Holdout]:
-    """A scratch catalog that has never seen a third of the photos, and those as queries. `store` is only read."""
+def hold_out(loader: ModelLoader, state: models.State, progress: Progress) -> Iterator[Holdout]:
+    """A scratch catalog that has never seen a third of the photos, and those as queries. The real one is only read."""
     with (
-        store.read() as source,
+        loader.store.read() as source,
         tempfile.TemporaryDirectory(prefix="packlens-holdout-") as folder,
         contextlib.closing(Store(folder)) as scratch,
     ):
-        model = models.require(source, state)
+        loaded, beside = loader.load(source, state), loader.beside(scratch)
+        model = loaded.record
         if model.extraction.tuned:
             raise InvalidError("The backbone was fine-tuned on these photos, so none can be held out. Give QUERIES.")
         examples = load_examples(source, model.fingerprint, seed=0)
@@ -97,12 +98,12 @@ def hold_out(store: Store, encoders: Encoders, state: models.State, progress: Pr
             queries.append(LabelledPhoto(PhotoLink(name), product, stored.product.category))
         _fill(scratch, source, model, kept)
         if model.files:
-            train_like(scratch, source, model, model.extraction, model.fingerprint, progress)
-        rebuilding.swap_in(scratch, encoders, "candidate", progress)
-        total = source.execute(sa.select(sa.func.count()).select_from(schema.photos)).scalar_one()
+            train_like(beside, loaded, models.training_record(source, model), model.extraction, progress)
+        swap.swap_in(beside, "candidate", progress)
+        total = gallery.count(source)
         by_product = sum(bool(query.product) for query in queries)
         split = Split(total, len(kept), len(held), len(queries), by_product, bool(model.files))
-        yield Holdout(scratch, queries, _OwnPhotos(source, hashes), split)
+        yield Holdout(beside, queries, _OwnPhotos(source, hashes), split)
 
 
 def _parted(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
@@ -112,7 +113,7 @@ def _parted(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
     return list(itertools.compress(examples, ~held)), list(itertools.compress(examples, held))
 
 
-def _fill(scratch: Store, source: sa.Connection, model: Model, kept: Sequence[Example]) -> None:
+def _fill(scratch: Store, source: Connection, model: Model, kept: Sequence[Example]) -> None:
     """Copy these photos and their products, under an untrained candidate model."""
     wanted = {(example.product, example.hash) for example in kept}
     with scratch.write() as sink:
@@ -124,4 +125,4 @@ def _fill(scratch: Store, source: sa.Connection, model: Model, kept: Sequence[Ex
             key = products.save(sink, stored.product, stored.source, None)
             links = gallery.links_of(source, [stored.key])[stored.key]
             gallery.set_links(sink, key, [link for link in links if (name, link.hash) in wanted])
-            products.log_changes(sink, [key])
+            changes.log(sink, [key])

@@ -52,6 +52,11 @@ class Recipe:
         """Whether the network starts in closed form, with settings picked on validation folds. The paper's does not."""
         return self.architecture.heads == "cosine"
 
+    @property
+    def is_research(self) -> bool:
+        """Whether it needs more than a plain `train`: new features, a backbone that learns, or a checkpoint."""
+        return bool(self.backbone or self.ten_crop or self.tuned_blocks or not self.closed_form)
+
     def to_json(self) -> dict[str, Any]:
         return dataclasses.asdict(self) | {"vectors": self.vectors and Path(self.vectors).name}
 

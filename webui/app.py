@@ -12,12 +12,12 @@ from packlens.webui.api import jobs as jobs_api
 from packlens.webui.api import products as products_api
 from packlens.webui.api import search as search_api
 from packlens.webui.api import spec
-from packlens.webui.failures import handle_failures
+from packlens.webui.auth.security import secure
+from packlens.webui.errors import handle_failures
 from packlens.webui.options import Options
 from packlens.webui.pages import account, jobs, products, shop
 from packlens.webui.pages.carried import MAX_FIELD
 from packlens.webui.pages.formats import add_formats
-from packlens.webui.security import secure
 from packlens.webui.site import Site
 
 _UPLOADS = ("api_jobs.start_job", "jobs.start")

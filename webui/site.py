@@ -7,25 +7,25 @@ from flask import current_app
 
 from packlens.catalog import Catalog
 from packlens.errors import InvalidError
-from packlens.search.results import SearchResult
-from packlens.webui.credentials import Credentials
+from packlens.search.answer import SearchResult
+from packlens.webui.auth.credentials import Credentials
 from packlens.webui.jobs.runner import Jobs
 from packlens.webui.lanes import Lane
 from packlens.webui.metrics import Metrics
 from packlens.webui.options import Options
-from packlens.webui.settings import Settings
+from packlens.webui.settings import SiteSettings
 
 
 class Site:
     def __init__(self, catalog: Catalog, options: Options) -> None:
         self.catalog, self.options = catalog, options
-        self.settings = Settings(catalog.store)
-        self.credentials = Credentials(self.settings, options.one_off_password)
+        self.settings = SiteSettings(catalog.settings)
+        self.credentials = Credentials(catalog.settings, options.one_off_password)
         self.photo_lane = Lane("photos", options.workers, options.queue)
         # The first query with words may wait half a minute for the text tower. Photos must not queue behind it.
         self.word_lane = Lane("words", options.workers, options.queue)
         self.metrics = Metrics([self.photo_lane, self.word_lane])
-        self.jobs = Jobs(catalog.store, options.location)
+        self.jobs = Jobs(catalog, options.location)
 
     def search(self, photo: bytes | None, query: Mapping[str, Any]) -> SearchResult:
         """`Catalog.search` for anyone: within the server's capacity, and by published attributes only."""

@@ -50,10 +50,9 @@ def command(name: str, default_catalog: str = "catalog") -> Callable[[Callable[.
 
 def _catalog(location: str) -> "Catalog":
     from packlens.catalog import Catalog
-    from packlens.indexer.store import Store
 
     # Not `Catalog.open`, which refuses a damaged database before `restore` could replace it.
-    return Catalog(Store(location))
+    return Catalog(location)
 
 
 def pairs(*names: str, metavar: str, help: str) -> Callable[[T], T]:

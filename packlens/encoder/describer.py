@@ -36,19 +36,19 @@ class Describer:
 
     def describe(self, features: Features) -> Description:
         """A packshot's descriptor is the mean over its own image and its synthetic views."""
-        looks = features.looks
+        visuals = features.visuals
         weights = np.full(len(features.words), 1 / max(1, len(features.words)))
         if self._network:
             tokens = self._vectors.tokens(features.words, self._rule)
-            vectors = np.zeros((len(looks), self._rule.limit, self._vectors.width), np.float32)
+            vectors = np.zeros((len(visuals), self._rule.limit, self._vectors.width), np.float32)
             confidence = np.zeros(vectors.shape[:2], np.float32)
             for place, token in enumerate(tokens):
                 vectors[:, place], confidence[:, place] = self._vectors[token.term], token.confidence
-            looks, attention = self._network(looks, vectors, confidence)
+            visuals, attention = self._network(visuals, vectors, confidence)
             owners = np.array([token.word for token in tokens], int)
             weights = np.bincount(owners, attention[0, : len(tokens)], len(features.words))
         words = (dataclasses.replace(word, weight=float(w)) for word, w in zip(features.words, weights, strict=True))
-        return Description(unit(unit(looks).mean(0)), tuple(words))
+        return Description(unit(unit(visuals).mean(0)), tuple(words))
 
     def of_text(self, feature: np.ndarray, width: int) -> np.ndarray | None:
         """A vector (width,) that finds the descriptors of photos near a text tower's feature, if the model can."""

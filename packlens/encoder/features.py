@@ -42,6 +42,6 @@ class Features:
     views: np.ndarray
 
     @property
-    def looks(self) -> np.ndarray:
+    def visuals(self) -> np.ndarray:
         """(1 + n, width): the photo's own visual feature, then its views'."""
         return np.vstack([self.visual, self.views])

@@ -8,10 +8,10 @@ import pytest
 from packlens import photos
 from packlens.demo import BRANDS, draw_bottle, photograph
 from packlens.encoder.arrays import unit
+from packlens.encoder.calibration import Calibration
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
 from packlens.encoder.views import VIEWS, cut_out, shelf_views
-from packlens.search.rerank import CALIBRATED_BACKBONE
 
 PACKSHOT = draw_bottle(BRANDS[2], "STOUT")
 
@@ -22,7 +22,7 @@ def extractor():
 
 
 def test_the_verdict_is_calibrated_for_the_default_backbone(extractor):
-    assert extractor.backbone.fingerprint == CALIBRATED_BACKBONE
+    assert extractor.backbone.fingerprint == Calibration.from_json(None).backbone
 
 
 def test_only_a_packshot_gets_views(extractor):

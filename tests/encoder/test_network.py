@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from packlens.encoder.network import Architecture, FusionNetwork, Logits, WordAttention
-from packlens.trainer.loop import loss_of
+from packlens.trainer.fusion.loop import loss_of
 from packlens.trainer.recipe import preset
 
 VISUAL = torch.tensor([[1.0, 2.0]])

@@ -6,10 +6,10 @@ from packlens.encoder.features import Features
 from packlens.encoder.word_vectors import FASTTEXT, WordRule
 from packlens.errors import ModelError
 from packlens.records import Word
-from packlens.trainer import vector_files
 from packlens.trainer.examples import Example
-from packlens.trainer.vector_files import read_vectors
-from packlens.trainer.vectors import make_word_vectors
+from packlens.trainer.fusion import vector_files
+from packlens.trainer.fusion.vector_files import read_vectors
+from packlens.trainer.fusion.word_vectors import make_word_vectors
 
 GLOVE = "#tea 9 9\nTea 1 2\ntea 8 8\n. . . 7 7\ncafé 3 4\nU.S. 6 6\nmilk 5 -0.5\n"
 

@@ -44,7 +44,7 @@ def busy_workers(cluster):
 def test_an_import_on_two_nodes_equals_a_local_one(kill, cluster, local, stocked_at, cli, tmp_path):
     table = write_table(tmp_path / "new.csv", "id,image", "bad,new.csv", *(f"p{n},{n}.jpg" for n in range(5, 16)))
     spread = stocked_at(tmp_path / "spread")
-    command = ("index", table, "--ray", cluster.address, "--catalog", spread.store.folder)
+    command = ("index", table, "--ray", cluster.address, "--catalog", spread.folder)
     nodes, killed = set(), None
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(cli, *command, env=cluster.environment, timeout=300)

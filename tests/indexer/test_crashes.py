@@ -9,7 +9,7 @@ from stockroom import best, digest, essence, holdings, picture, write_table
 
 from packlens import Product
 from packlens.encoder.features import DEFAULT_BACKBONE
-from packlens.indexer.lookup import INDEX_FILE
+from packlens.indexer.index.lookup import INDEX_FILE
 from packlens.trainer.recipe import Recipe
 
 
@@ -31,14 +31,14 @@ def test_a_killed_run_loses_nothing_and_its_rerun_equals_an_uninterrupted_one(
     }[method]
     whole = stocked_at(tmp_path / "whole")
     before, held = essence(whole), holdings(whole)
-    writes = in_child(whole.store.folder, method, **options)
+    writes = in_child(whole.folder, method, **options)
     after, final = essence(whole), holdings(whole)
     # Points among the database's writes, and the last of all, which lies between the index's two files.
     for point in (*random.Random(method).sample(range(1, writes - 1), kills), writes - 1):
         catalog = stocked_at(tmp_path / f"killed-{point}")
-        in_child(catalog.store.folder, method, kill_at=point, **options)
+        in_child(catalog.folder, method, kill_at=point, **options)
         if point == writes - 1:
-            assert list(catalog.store.folder.glob(".index.*"))
+            assert list(catalog.folder.glob(".index.*"))
         now = holdings(catalog)
         assert all(hashes in (held.get(name), final.get(name)) for name, hashes in now.items())
         assert held.keys() & final.keys() <= now.keys()
@@ -47,7 +47,7 @@ def test_a_killed_run_loses_nothing_and_its_rerun_equals_an_uninterrupted_one(
         report = getattr(catalog, method)(**options)
         assert method != "index" or report.extracted == len(final.keys() - now.keys())
         assert essence(catalog) == after
-        assert not list(catalog.store.folder.glob(".*")) and catalog.check().repairs == ()
+        assert not list(catalog.folder.glob(".*")) and catalog.check().repairs == ()
 
 
 def test_a_killed_writer_releases_a_postgres_catalog(postgres, stocked_at):
@@ -64,7 +64,7 @@ def test_a_killed_copy_leaves_the_catalog_as_it_was(method, local, stocked_at, t
     if method == "restore":
         stocked_at(tmp_path / "copy")
     before, options = essence(local), {"confirmed": True} if method == "restore" else {}
-    in_child(local.store.folder, method, tmp_path / "copy", kill_at=17, **options)
+    in_child(local.folder, method, tmp_path / "copy", kill_at=17, **options)
     assert essence(local) == before
     getattr(local, method)(tmp_path / "copy", **options)
     assert ("jam" in holdings(local)) == (method == "restore")
@@ -72,7 +72,7 @@ def test_a_killed_copy_leaves_the_catalog_as_it_was(method, local, stocked_at, t
 
 def test_a_full_disk_stops_an_import_with_a_message_and_a_rerun_finishes_it(local, stocked_at, table, tmp_path):
     options = {"name": "shop", "prune": True}
-    message = in_child(local.store.folder, "index", table, file_size=400_000, **options)
+    message = in_child(local.folder, "index", table, file_size=400_000, **options)
     assert "If the disk is full, free some space" in message
     assert 4 < local.status().products < 9 and best(local, 2) == "milk"
     local.index(table, **options)
@@ -83,22 +83,22 @@ def test_a_full_disk_stops_an_import_with_a_message_and_a_rerun_finishes_it(loca
 
 def test_a_backup_or_export_on_a_full_disk_leaves_no_half(local, tmp_path):
     local.status()
-    assert "disk is full" in in_child(local.store.folder, "backup", tmp_path / "copy", file_size=40_000)
-    assert "cannot be written" in in_child(local.store.folder, "export", tmp_path / "all.csv", file_size=2_000)
+    assert "disk is full" in in_child(local.folder, "backup", tmp_path / "copy", file_size=40_000)
+    assert "cannot be written" in in_child(local.folder, "export", tmp_path / "all.csv", file_size=2_000)
     assert not (tmp_path / "copy").exists() and not (tmp_path / "all.csv").exists()
 
 
 def test_a_catalog_opens_and_searches_on_a_disk_that_is_full_already(local):
     local.close()
-    assert "disk is full" in in_child(local.store.folder, "remove", "tea", file_size=2_000)
-    assert isinstance(in_child(local.store.folder, "search", like="tea", file_size=2_000), int)
-    assert not list(local.store.folder.glob("*index*"))
+    assert "disk is full" in in_child(local.folder, "remove", "tea", file_size=2_000)
+    assert isinstance(in_child(local.folder, "search", like="tea", file_size=2_000), int)
+    assert not list(local.folder.glob("*index*"))
 
 
 @pytest.mark.parametrize("suffix", [".faiss", ".npz"])
 @pytest.mark.parametrize("harm", ["deleted", "emptied", "truncated", "flipped", "stale", "foreign"])
 def test_a_harmed_index_file_changes_no_result(harm, suffix, local, opened, stock, tmp_path):
-    file = (local.store.folder / INDEX_FILE).with_suffix(suffix)
+    file = (local.folder / INDEX_FILE).with_suffix(suffix)
     local.check()
     old = file.read_bytes()
     local.remove("jam")
@@ -116,8 +116,8 @@ def test_a_harmed_index_file_changes_no_result(harm, suffix, local, opened, stoc
     )
     if harm == "deleted":
         file.unlink()
-    copy = opened(shutil.copytree(local.store.folder, tmp_path / "copy"))
-    assert opened(local.store.folder).search(like="milk") == expected
+    copy = opened(shutil.copytree(local.folder, tmp_path / "copy"))
+    assert opened(local.folder).search(like="milk") == expected
     assert {hit.id for hit in expected.results} == {"tea", "honey", "oil"}
     assert copy.check().repairs == ("Rebuilt the index file, which was missing, damaged or out of step.",)
     assert copy.check().repairs == ()
@@ -139,5 +139,5 @@ def test_limits_refuse_under_a_memory_cap(local, tmp_path):
         (tmp_path / "heavy.csv", ["more than 2,000,000,000 bytes"]),
         (wide, ["more than 2,000 columns"]),
     ):
-        message = in_child(local.store.folder, "index", source, dry_run=True, memory=700_000_000)
+        message = in_child(local.folder, "index", source, dry_run=True, memory=700_000_000)
         assert [cause for cause in causes if cause not in message] == []

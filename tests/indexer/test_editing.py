@@ -58,7 +58,7 @@ def test_a_refused_edit_changes_nothing(local, change, error, message):
 
 def test_commands_change_one_product_under_a_running_searcher(local, cli, tmp_path):
     def run(*arguments):
-        done = cli(*arguments, "--json", "--catalog", local.store.folder)
+        done = cli(*arguments, "--json", "--catalog", local.folder)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 

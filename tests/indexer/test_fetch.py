@@ -8,9 +8,8 @@ from image_host import ImageHost, Reply
 
 from packlens import photos
 from packlens.errors import PhotoError
-from packlens.indexer import fetch
-from packlens.indexer.fetch import Fetched, Fetcher, is_url
-from packlens.indexer.sources import connections
+from packlens.indexer.ingest import connections, fetch
+from packlens.indexer.ingest.fetch import Fetched, Fetcher, is_url
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ from stockroom import holdings, picture, plant
 
 from packlens import Product
 from packlens.encoder.arrays import unit
-from packlens.indexer import models, products, vectors
-from packlens.indexer.lookup import INDEX_FILE, Lookup
+from packlens.indexer.index import vectors
+from packlens.indexer.index.lookup import INDEX_FILE, Lookup
+from packlens.indexer.store import models, products
 from packlens.records import Filters
 
 FILTERS = (
@@ -21,13 +22,13 @@ FILTERS = (
 
 
 def lookup_of(catalog):
-    with catalog.store.read() as connection:
-        return Lookup(catalog.store.folder, models.require(connection, "live"))
+    with catalog._store.read() as connection:
+        return Lookup(catalog.folder, models.require(connection, "live"))
 
 
 def nearest(catalog, lookup, vector, count, filters):
     """The best cosine of each of the nearest products."""
-    with catalog.store.read() as connection:
+    with catalog._store.read() as connection:
         found = lookup.nearest(connection, vector, count, filters)
         stored = products.by_keys(connection, found.products)
     ranked = {}
@@ -77,7 +78,7 @@ def test_adds_edits_removals_and_reopenings_agree_with_brute_force(
             reader.close()
             lookup = lookup_of(reader)
         else:
-            with reader.store.read() as connection:
+            with reader._store.read() as connection:
                 lookup.refresh(connection, save=True)
         query = unit(numbers.normal(size=16))
         for filters, passes in rng.sample(FILTERS, rng.choice([0, 3])):
@@ -85,13 +86,13 @@ def test_adds_edits_removals_and_reopenings_agree_with_brute_force(
             ours = nearest(reader, lookup, query, 8, filters)
             assert ours == pytest.approx({name: brute[name] for name in ours}, abs=tolerance)
             assert list(ours.values()) == pytest.approx(sorted(brute.values())[::-1][:8], abs=tolerance)
-    with reader.store.read() as connection:
+    with reader._store.read() as connection:
         assert bool(lookup.refresh(connection).lists) == (exact_limit == 0)
 
 
 def test_a_search_that_began_before_a_change_does_not_hide_it_from_later_ones(local):
     lookup, query, wanted = lookup_of(local), unit(np.ones(512)), Filters(attributes={"size": "huge"})
-    with local.store.read() as earlier:
+    with local._store.read() as earlier:
         lookup.refresh(earlier)
         local.add(Product("oil", attributes={"size": "huge"}), [picture(0)])
         nearest(local, lookup, query, 5, None)
@@ -101,8 +102,8 @@ def test_a_search_that_began_before_a_change_does_not_hide_it_from_later_ones(lo
 
 def test_no_flipped_bit_of_the_columns_file_is_believed(local):
     local.check()
-    path = local.store.folder / INDEX_FILE
-    with local.store.read() as connection:
+    path = local.folder / INDEX_FILE
+    with local._store.read() as connection:
         token = models.require(connection, "live").token
     sound, data = vectors.VectorIndex.load(path, token), path.with_suffix(".npz").read_bytes()
     for place in range(len(data)):

@@ -78,6 +78,6 @@ def test_removing_most_of_the_catalog_asks_before_writing_anything(stocked, reim
 
 def test_an_unattended_command_refuses_to_remove_most(local, cli, tmp_path):
     table = write_table(tmp_path / "shop.csv", "id,image", "milk,2.jpg")
-    done = cli("index", table, "--source", "shop", "--prune", "--catalog", local.store.folder)
+    done = cli("index", table, "--source", "shop", "--prune", "--catalog", local.folder)
     assert done.returncode == 1 and "add --yes" in done.stderr
     assert local.status().products == 4

@@ -12,13 +12,14 @@ from stockroom import best, holdings, picture, plant, write_table
 
 from packlens import Catalog, Product
 from packlens.errors import BusyError, CatalogError
-from packlens.indexer import pipeline, schema, store
+from packlens.indexer.ingest import importer
+from packlens.indexer.store import database, schema
 
 
 def test_a_second_writer_is_refused_during_an_import_while_searches_go_on(
     stocked, location, opened, reimport, monkeypatch
 ):
-    monkeypatch.setattr(store, "WRITER_WAIT", 0.05)
+    monkeypatch.setattr(database, "WRITER_WAIT", 0.05)
     other, found = opened(location), []
 
     def meanwhile(*_):
@@ -49,7 +50,7 @@ def test_short_writers_queue(stocked, location, opened):
 
 def test_a_read_sees_one_moment(stocked):
     count = sa.select(sa.func.count()).select_from(schema.products)
-    with stocked.store.read() as connection:
+    with stocked._store.read() as connection:
         connection.scalar(count)
         stocked.remove("jam")
         assert (connection.scalar(count), stocked.status().products) == (4, 3)
@@ -97,7 +98,7 @@ def test_another_applications_database_is_left_alone(statement, postgres, local)
 
 def test_no_statement_that_repeats_walks_a_whole_table(local, reimport, shop_rows, monkeypatch):
     """Or all of one model's rows, which is as many. Those that a run makes once may."""
-    monkeypatch.setattr(pipeline, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(importer, "_COMMIT_SECONDS", 0)
     seen = {}
 
     def note(connection, cursor, statement, values, context, many):
@@ -105,17 +106,17 @@ def test_no_statement_that_repeats_walks_a_whole_table(local, reimport, shop_row
             seen.setdefault(statement, []).append(values)
 
     local.check()
-    sa.event.listen(local.store._engine, "before_cursor_execute", note)
+    sa.event.listen(local._store._engine, "before_cursor_execute", note)
     reimport(local, *(row.replace(".00", ".10") for row in shop_rows[:-1]), "a,,,,5.jpg,", "b,,,,6.jpg,", prune=True)
     for name in "ab":
         local.edit(name, add_photos=[picture(0)], remove_photos=holdings(local)[name], attributes={"a": name})
         local.search(picture(0), attributes={"a": name})
         local.remove(name)
-    sa.event.remove(local.store._engine, "before_cursor_execute", note)
+    sa.event.remove(local._store._engine, "before_cursor_execute", note)
     repeated = {statement: values[0] for statement, values in seen.items() if len(values) > 1}
     assert len(repeated) > 15
     walk = re.compile(r"SCAN (?!models|sqlite_|alembic)|AUTOMATIC|\(model=\?\)")
-    with local.store.read() as connection:
+    with local._store.read() as connection:
         for statement, values in repeated.items():
             # The planner weighs a list by its length, so each is made as long as a batch.
             for text in (statement, statement.replace("IN (?", "IN (" + "0, 1, " * 250 + "?")):

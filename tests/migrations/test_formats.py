@@ -1,4 +1,5 @@
 import contextlib
+import json
 import shutil
 import sqlite3
 from decimal import Decimal
@@ -10,13 +11,15 @@ from stockroom import dump, holdings
 
 from packlens import Catalog, migrations
 from packlens.errors import CatalogError
-from packlens.indexer.store import DATABASE, Store
+from packlens.indexer.store.database import DATABASE
+from packlens.webui.auth.credentials import Credentials
+from packlens.webui.jobs.ledger import Ledger
 
-FORMAT_2 = """
+NEXT_FORMAT = """
 import sqlalchemy as sa
 from alembic import op
 
-revision, down_revision = "2", "1"
+revision, down_revision = "98", "LAST"
 
 def upgrade():
     with op.batch_alter_table("products", recreate="always") as table:
@@ -41,13 +44,13 @@ def frozen(tmp_path):
 
 @pytest.fixture
 def next_release(tmp_path, monkeypatch):
-    def install(script=FORMAT_2):
+    def install(script=NEXT_FORMAT):
         scripts = shutil.copytree(
             migrations.SCRIPTS, tmp_path / "scripts", ignore=shutil.ignore_patterns("__pycache__")
         )
-        (scripts / "versions" / "format_2.py").write_text(script)
+        (scripts / "versions" / "format_98.py").write_text(script.replace("LAST", migrations.FORMATS[-1]))
         monkeypatch.setattr(migrations, "SCRIPTS", scripts)
-        monkeypatch.setattr(migrations, "FORMATS", ("1", "2"))
+        monkeypatch.setattr(migrations, "FORMATS", (*migrations.FORMATS, "98"))
 
     return install
 
@@ -66,23 +69,35 @@ def test_a_format_1_catalog_opens_and_searches(frozen):
         assert (hit.title, hit.price) == ("Kestrel Lager", Decimal("2.10"))
 
 
+def test_jobs_and_settings_of_format_1_survive(frozen):
+    job = {"id": "0" * 16, "task": {"kind": "import", "file": "shop.csv"}, "created": "1", "updated": "2"}
+    job |= {"state": "done", "cancelling": False, "stage": "", "done": 3, "total": 3, "message": ""}
+    values = {"job:" + job["id"]: job | {"result": {"added": 3}}, "tokens": {"till": {"hash": "0", "created": "then"}}}
+    sql(frozen, "".join(f"INSERT INTO settings VALUES ('site:{k}', '{json.dumps(v)}');" for k, v in values.items()))
+    with Catalog.open(frozen) as catalog:
+        [kept] = Ledger(catalog).all()
+        assert (kept.task.file, kept.state, kept.result) == ("shop.csv", "done", {"added": 3})
+        assert Credentials(catalog.settings).tokens() == {"till": "then"}
+        assert len(dump(catalog)["settings"]) == 1
+
+
 def test_a_newer_format_is_refused_untouched(frozen, tmp_path):
     backup = shutil.copytree(frozen, tmp_path / "backup")
     with Catalog.open(frozen) as running:
         sql(frozen, "UPDATE alembic_version SET version_num = '99'")
         with pytest.raises(CatalogError, match="newer release"):
             running.remove("juice")
-    before = {file: file.read_bytes() for file in frozen.iterdir()}
+    before = {file: file.read_bytes() for file in frozen.iterdir() if file.is_file()}
     with Catalog.open(backup) as other:
         for use in (
             Catalog.open,
             other.backup,
             other.restore,
-            lambda at: Catalog(Store(at)).restore(backup, confirmed=True),
+            lambda at: Catalog(at).restore(backup, confirmed=True),
         ):
             with pytest.raises(CatalogError, match="format 99, from a newer release"):
                 use(frozen)
-    assert {file: file.read_bytes() for file in frozen.iterdir()} == before
+    assert {file: file.read_bytes() for file in frozen.iterdir() if file.is_file()} == before
 
 
 def test_a_migration_takes_a_backup_first_and_keeps_child_rows(frozen, next_release, monkeypatch):
@@ -90,16 +105,16 @@ def test_a_migration_takes_a_backup_first_and_keeps_child_rows(frozen, next_rele
         before = dump(catalog)
     next_release()
     with Catalog.open(frozen) as catalog:
-        assert (catalog.store.stored_format(), dump(catalog)) == ("2", before)
+        assert (catalog._store.stored_format(), dump(catalog)) == ("98", before)
         catalog.remove("beer")
         assert len(dump(catalog)["descriptors"]) == 2
     monkeypatch.undo()
-    with Catalog.open(frozen / "backup-format-1") as backup:
+    with Catalog.open(frozen / f"backup-format-{migrations.FORMATS[-1]}") as backup:
         assert dump(backup) == before
 
 
 def test_a_migration_that_fails_changes_nothing(frozen, next_release):
-    next_release(FORMAT_2 + "    op.execute('DELETE FROM photos')\n    op.execute('nonsense')")
+    next_release(NEXT_FORMAT + "    op.execute('DELETE FROM photos')\n    op.execute('nonsense')")
     with pytest.raises(CatalogError):
         Catalog.open(frozen)
     with contextlib.closing(sqlite3.connect(frozen / DATABASE)) as connection:
@@ -111,5 +126,5 @@ def test_an_older_backup_is_restored_and_stays_in_its_format(frozen, next_releas
     next_release()
     with Catalog.open(tmp_path / "new") as catalog:
         catalog.restore(frozen)
-        assert (catalog.store.stored_format(), catalog.status().products) == ("2", 3)
+        assert (catalog._store.stored_format(), catalog.status().products) == ("98", 3)
     assert sql(frozen, "") == "1"

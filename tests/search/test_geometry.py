@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from packlens.demo import BRANDS, draw_bottle, photograph
-from packlens.search.geometry import Overlay, landmarks, overlay
+from packlens.search.evidence.geometry import Overlay, landmarks, overlay
 
 BRAND = BRANDS[0]
 QUERY = landmarks(np.asarray(photograph(draw_bottle(BRAND, "ORANGE"), 1)))

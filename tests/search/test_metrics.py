@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, label_ranking_average_precision_score, top_k_accuracy_score
 
-from packlens.search import metrics
+from packlens.search.evaluation import metrics
 
 
 def test_worked_example():

@@ -1,17 +1,17 @@
 import pytest
 
 from packlens.records import Word
-from packlens.search.words import agreement, likeness, telling_words, weighted_terms
+from packlens.search.evidence.words import agreement, resemblance, telling_words, weighted_terms
 
 
 @pytest.mark.parametrize(("read", "known"), [("graddfil", "gradofil"), ("mellanmjolk", "mjolk"), ("鲜牛奶", "牛奶")])
 def test_misreadings_and_parts_are_alike(read, known):
-    assert 0.4 < likeness([read], [known])[0, 0] < 1
+    assert 0.4 < resemblance([read], [known])[0, 0] < 1
 
 
 @pytest.mark.parametrize(("read", "known"), [("1205", "1805"), ("ipa", "apa"), ("orange", "vanilla")])
 def test_other_numbers_and_short_words_are_not(read, known):
-    assert likeness([read], [known])[0, 0] == 0
+    assert resemblance([read], [known])[0, 0] == 0
 
 
 def test_a_siblings_word_counts_against_a_candidate():

@@ -8,10 +8,10 @@ from sklearn.metrics import average_precision_score
 from packlens.demo import BRANDS, draw_bottle, photograph
 from packlens.encoder.extractor import Extractor
 from packlens.errors import InvalidError, SourceError
-from packlens.trainer.experiment import extracting
+from packlens.trainer.experiment import features
 from packlens.trainer.experiment.datasets import read_dataset
-from packlens.trainer.experiment.running import run_experiment
-from packlens.trainer.experiment.scoring import classification
+from packlens.trainer.experiment.runs import run_experiment
+from packlens.trainer.experiment.scores import classification
 from packlens.trainer.recipe import preset
 
 KINDS = ("ORANGE", "MANGO", "PEACH")
@@ -35,7 +35,7 @@ def classes(tmp_path_factory):
 def own_feature_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         folder = tmp_path_factory.mktemp("features")
-        patch.setattr(extracting, "cache_folder", lambda: folder)
+        patch.setattr(features, "cache_folder", lambda: folder)
         yield
 
 

@@ -7,11 +7,10 @@ from PIL import Image
 
 from packlens import Catalog, Product
 from packlens.errors import InvalidError
-from packlens.indexer import models, schema
-from packlens.indexer.encoders import Encoders
 from packlens.indexer.sources import read_queries
+from packlens.indexer.store import models, schema
 from packlens.records import quiet
-from packlens.trainer import retraining
+from packlens.trainer import train
 from packlens.trainer.holdout import hold_out
 
 
@@ -30,30 +29,30 @@ def test_held_out_photos_are_neither_searched_nor_trained_on(catalog, shop, monk
         resaved = io.BytesIO()
         Image.open(query.link.location).save(resaved, "PNG")
         catalog.edit(query.product, add_photos=[query.link.location, resaved.getvalue()])
-    learnt, train = set(), retraining.train
+    learnt, run = set(), train.train
 
     def watched(examples, *more, **options):
         learnt.update(example.hash for example in examples)
-        return train(examples, *more, **options)
+        return run(examples, *more, **options)
 
-    monkeypatch.setattr(retraining, "train", watched)
-    with hold_out(catalog.store, Encoders(), "live", quiet) as held:
-        searched = hashes(held.store)
+    monkeypatch.setattr(train, "train", watched)
+    with hold_out(catalog._loader, "live", quiet) as held:
+        searched = hashes(held.loader.store)
         assert learnt == searched
-        assert len(hashes(catalog.store) - searched) == held.split.held_out == len(held.queries) > 0
+        assert len(hashes(catalog._store) - searched) == held.split.held_out == len(held.queries) > 0
         assert 0 < held.split.by_product < held.split.queries
         stored = {Image.open(io.BytesIO(catalog.image(digest))).tobytes() for digest in searched}
         for query in held.queries:
             assert Image.open(io.BytesIO(held.fetcher.fetch(query.link.location).data)).tobytes() not in stored
-        with held.store.read() as connection:
+        with held.loader.store.read() as connection:
             assert models.find(connection).files
 
 
 def test_a_holdout_says_what_it_split_and_changes_nothing(untrained_folder, cli, tmp_path):
     with Catalog.open(untrained_folder) as catalog:
-        before = dump(catalog.store)
+        before = dump(catalog._store)
         done = cli("evaluate", "--holdout", "--json", "--report", tmp_path, "--catalog", untrained_folder)
-        assert dump(catalog.store) == before
+        assert dump(catalog._store) == before
     result = json.loads(done.stdout)
     split = result["split"]
     assert (split["searched"] + split["held_out"], split["by_product"], split["retrained"]) == (11, 0, False)

@@ -9,7 +9,8 @@ from sklearn.metrics import precision_recall_curve
 
 from packlens import Catalog
 from packlens.errors import InvalidError
-from packlens.trainer.report import figures, probing
+from packlens.search.evaluation import metrics
+from packlens.trainer.report import figures
 
 MARKUP = "=<script>alert(1)</script>"
 
@@ -99,8 +100,8 @@ def test_the_precision_recall_curve_matches_scikit_learn():
     relevant = rng.random(300) < 0.2
     scores = rng.normal(size=300) + relevant
     precision, recall, _ = precision_recall_curve(relevant, scores)
-    expected = [precision[recall >= level - 1e-9].max() for level in probing.RECALLS]
-    assert probing.ranking(scores, relevant).curve == pytest.approx(expected)
+    expected = [precision[recall >= level - 1e-9].max() for level in metrics.RECALLS]
+    assert metrics.curve(metrics.precisions_at_hits(scores, relevant)) == pytest.approx(expected)
 
 
 def test_confidence_intervals_match_worked_examples():

@@ -13,13 +13,16 @@ import torchvision
 from packlens import Catalog, Product
 from packlens.demo import BRANDS, draw_bottle, photograph
 from packlens.errors import InvalidError, ModelError
-from packlens.indexer import models
-from packlens.trainer import checkpoint, examples, retraining, selection
+from packlens.indexer.store import models
+from packlens.trainer import examples, train
+from packlens.trainer.experiment import checkpoint
+from packlens.trainer.experiment.research import CHECKPOINT
+from packlens.trainer.fusion import selection
 from packlens.trainer.recipe import Recipe, preset
 
 
 def live(catalog):
-    with catalog.store.read() as connection:
+    with catalog._store.read() as connection:
         model = models.find(connection)
         return model, models.training_record(connection, model)
 
@@ -38,6 +41,18 @@ def test_a_product_added_after_training_is_found(catalog):
     assert catalog.search(photograph(packshot, 1)).results[0].id == "late"
 
 
+def test_learnt_products_are_those_that_training_saw_many_photos_of(catalog):
+    def learnt():
+        with catalog._store.read() as connection:
+            return catalog._loader.load(connection).learnt(connection)
+
+    catalog.edit("sunvale-orange", add_photos=[photograph(draw_bottle(BRANDS[0], "ORANGE"), n) for n in range(4)])
+    assert learnt() == set()
+    catalog.train(Recipe(steps=1))
+    catalog.reindex()
+    assert learnt() == {1}
+
+
 def test_training_that_validates_worse_leaves_the_untrained_model(catalog, shop, monkeypatch):
     monkeypatch.setattr(selection.Settings, "apply", lambda _, network: network.mean.fill_(1000))
     assert not catalog.train(Recipe(steps=0)).trained
@@ -47,9 +62,9 @@ def test_training_that_validates_worse_leaves_the_untrained_model(catalog, shop,
 
 def test_a_large_catalog_is_sampled_by_whole_products(trained, monkeypatch):
     model = live(trained)[0]
-    with trained.store.read() as connection:
-        looks = len(examples.load_examples(connection, model.fingerprint, 0)[0].features.looks)
-        monkeypatch.setattr(examples, "MAX_LOOKS", 3 * looks)
+    with trained._store.read() as connection:
+        looks = len(examples.load_examples(connection, model.fingerprint, 0)[0].features.visuals)
+        monkeypatch.setattr(examples, "MAX_VISUALS", 3 * looks)
         samples = [[e.product for e in examples.load_examples(connection, model.fingerprint, s)] for s in (0, 0, 1)]
     assert len(samples[0]) == 3
     assert samples[0] == samples[1] != samples[2]
@@ -59,14 +74,14 @@ def test_a_catalog_keeps_what_it_needs_of_a_vector_file(catalog, shop, cli, tmp_
     rng, file = np.random.default_rng(0), tmp_path / "glove.txt"
     names = [name.lower() for brand in BRANDS for name in (brand.name, *brand.kinds) if " " not in name]
     file.write_text("".join(f"{name} {' '.join(map(str, rng.normal(size=20)))}\n" for name in names))
-    done = cli("train", "--vectors", file, "--steps", 5, "--json", "--catalog", catalog.store.folder)
+    done = cli("train", "--vectors", file, "--steps", 5, "--json", "--catalog", catalog.folder)
     assert json.loads(done.stdout)["trained"]
     file.unlink()
     words = catalog.search(draw_bottle(BRANDS[0], "MANGO")).words
     assert {word.text for word in words if word.weight} == {"SUNVALE", "MANGO"}
     model, record = live(catalog)
-    with catalog.store.read() as connection:
-        retraining.train_like(catalog.store, connection, model, model.extraction, model.fingerprint, lambda *_: None)
+    with catalog._store.read() as connection:
+        train.train_like(catalog._loader, catalog._loader.load(connection), record, model.extraction, lambda *_: None)
     catalog.use_model("candidate")
     assert live(catalog)[0].files["word-table.safetensors"] == model.files["word-table.safetensors"]
     assert len(live(catalog)[1]["losses"]) == len(record["losses"]) == 5
@@ -95,15 +110,15 @@ def test_the_paper_preset_tunes_googlenet_resumes_and_is_served(catalog, shop, t
         catalog.train(preset("paper", steps=4, batch=4), resume=True)
     catalog.train(recipe, resume=True, progress=lambda stage, done, _: steps.append((stage, done)))
     assert [done for stage, done in steps if stage == "Training"] == [3]
-    assert not (catalog.store.folder / retraining.CHECKPOINT).exists()
+    assert not (catalog.folder / CHECKPOINT).exists()
     extraction = live(catalog)[0].extraction
     assert (extraction.backbone, extraction.ten_crop) == ("torchvision/googlenet", True)
-    with catalog.store.read() as connection:
+    with catalog._store.read() as connection:
         tuned = safetensors.torch.load(models.file(connection, extraction.tuned))
     assert not torch.equal(tuned["body.conv1.conv.weight"], start["conv1.conv.weight"])
 
     file.unlink()
-    with Catalog.open(shutil.copytree(catalog.store.folder, tmp_path / "moved")) as moved:
+    with Catalog.open(shutil.copytree(catalog.folder, tmp_path / "moved")) as moved:
         photo = io.BytesIO()
         photograph(draw_bottle(BRANDS[4], "LEMON"), 1).save(photo, "PNG")
         moved.add(Product("late"), [photo.getvalue()])

@@ -8,13 +8,13 @@ from packlens.encoder.arrays import unit
 from packlens.encoder.describer import Describer
 from packlens.errors import InvalidError
 from packlens.records import quiet
-from packlens.trainer.experiment.scoring import retrieval
-from packlens.trainer.export import export
-from packlens.trainer.loop import rate_share
+from packlens.trainer.experiment.scores import retrieval
+from packlens.trainer.folds import fold_numbers, validation_folds
+from packlens.trainer.fusion.export import export
+from packlens.trainer.fusion.loop import rate_share
+from packlens.trainer.fusion.run import train
+from packlens.trainer.fusion.word_vectors import make_word_vectors
 from packlens.trainer.recipe import Recipe, preset
-from packlens.trainer.split import fold_numbers, validation_folds
-from packlens.trainer.training import train
-from packlens.trainer.vectors import make_word_vectors
 
 FROZEN_PAPER = preset("paper", tuned_blocks=0, steps=150)
 

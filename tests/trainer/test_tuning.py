@@ -7,12 +7,12 @@ import torchvision
 from packlens.encoder.pretrained import ImageTower, image_tower
 from packlens.errors import ModelError
 from packlens.records import quiet
-from packlens.trainer import checkpoint
-from packlens.trainer.checkpoint import Checkpoint
+from packlens.trainer.experiment import checkpoint
+from packlens.trainer.experiment.checkpoint import Checkpoint
+from packlens.trainer.experiment.finetune import Tuning
+from packlens.trainer.fusion.run import train
+from packlens.trainer.fusion.word_vectors import make_word_vectors
 from packlens.trainer.recipe import WHOLE, preset
-from packlens.trainer.training import train
-from packlens.trainer.tuning import Tuning
-from packlens.trainer.vectors import make_word_vectors
 
 PHOTOS = np.random.default_rng(0).integers(256, size=(12, 40, 50, 3), dtype=np.uint8)
 

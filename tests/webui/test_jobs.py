@@ -39,7 +39,7 @@ def test_an_upload_reads_nothing_outside_itself_and_reports_each_row(server, sho
     assert "outside the uploaded folder" in rows["nosy"]["cause"]
     assert "outside the uploaded folder" in rows["up"]["cause"]
     assert "gone.jpg" in rows["'=1+1"]["cause"]
-    assert str(server.catalog.store.folder) not in report
+    assert str(server.catalog.folder) not in report
 
 
 def test_a_later_upload_prunes_its_source_but_asks_before_removing_most(server, shop, zipped):
@@ -51,7 +51,7 @@ def test_a_later_upload_prunes_its_source_but_asks_before_removing_most(server, 
     assert (job["state"], server.catalog.status().products) == ("unconfirmed", 11)
     assert counts(again(client, job, "resume?confirmed=true")) == [0, 0, 1, 10, 0]
     assert [entry.product.id for entry in server.catalog.products().products] == ["sunvale-orange"]
-    assert not list(server.catalog.store.folder.rglob("*.zip"))
+    assert not list(server.catalog.folder.rglob("*.zip"))
     assert client.post(f"/api/jobs/{job['id']}/resume").status_code == 409
 
 
@@ -61,7 +61,7 @@ def test_a_file_that_cannot_be_read_fails_its_job_by_its_own_name(server):
     assert (job["state"], job["message"]) == ("failed", "photos.zip: is no zip, or is damaged.")
     assert client.delete(f"/api/jobs/{job['id']}").status_code == 204
     assert client.get("/api/jobs").json() == {"jobs": []}
-    assert not list((server.catalog.store.folder / "jobs").iterdir())
+    assert not list((server.catalog.folder / "jobs").iterdir())
     assert client.start("import").status_code == client.start("train", preview=True).status_code == 422
 
 

@@ -36,7 +36,7 @@ def filled(lane):
 
 def test_the_api_answers_as_the_command_line_does(storefront, shop, cli):
     photo = shop.photos[2]
-    printed = json.loads(cli("search", photo, "--json", "--catalog", storefront.catalog.store.folder).stdout)
+    printed = json.loads(cli("search", photo, "--json", "--catalog", storefront.catalog.folder).stdout)
     response = storefront.visitor().search(photo)
     assert response.json() == printed | {"photo": photo.name}
     assert ids(response)[0] == "sunvale-mango"
@@ -139,7 +139,7 @@ def test_a_query_photo_is_not_kept(storefront, shop, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     large = io.BytesIO()
     Image.open(shop.photos[0]).save(large, "BMP")  # Large enough to be spooled to the disk.
-    folder = storefront.catalog.store.folder
+    folder = storefront.catalog.folder
     before = {path: path.stat().st_size for path in folder.rglob("*")}
     for path in ("/api/search", "/search"):
         assert "Sunvale Orange" in storefront.visitor().post(path, files={"photo": large.getvalue()}).text

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from packlens import Catalog
-from packlens.webui.showing import web_link
+from packlens.webui.visibility import web_link
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_a_login_holds_on_every_server_until_the_password_changes(serve, blank):
 
 def test_credentials_are_stored_as_hashes(serve, blank):
     server = serve(blank, one_off_password="only for this run")
-    stored = b"".join(path.read_bytes() for path in blank.store.folder.glob("catalog.sqlite*"))
+    stored = b"".join(path.read_bytes() for path in blank.folder.glob("catalog.sqlite*"))
     assert b"scrypt" in stored
     assert not any(secret.encode() in stored for secret in (server.password, server.token, "only for this run"))
 

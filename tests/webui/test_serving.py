@@ -23,7 +23,7 @@ def started(*arguments):
 
 
 def test_serve_listens_on_loopback_and_offers_samples(trained, shop):
-    with started("serve", "--json", "--catalog", trained.store.folder, "--samples", shop.photos[0].parent) as process:
+    with started("serve", "--json", "--catalog", trained.folder, "--samples", shop.photos[0].parent) as process:
         url = json.loads(process.stdout.readline())["url"]
         assert re.fullmatch(r"http://127\.0\.0\.1:\d+/", url)
         answer = requests.post(f"{url}api/search", files={"photo": shop.photos[0].read_bytes()}).json()

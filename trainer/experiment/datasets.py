@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packlens.errors import SourceError
-from packlens.indexer.products import folded
 from packlens.indexer.sources import Folders, read_queries, read_source
+from packlens.indexer.store.products import folded
 from packlens.records import PhotoLink
 
 FOLDS = 3

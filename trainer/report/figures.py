@@ -8,10 +8,19 @@ import numpy as np
 from scipy import stats
 
 from packlens.records import LEVELS
-from packlens.search.evaluation import Outcome, labels_of
-from packlens.trainer.report.probing import KINDS, Probe
+from packlens.search.evaluation.ranking import Ranking
+from packlens.search.evaluation.scores import Outcome, labels_of
 
+KINDS = ("fused", "visual")
 _RESAMPLES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A query's outcome, and its rankings by level with all words withheld."""
+
+    outcome: Outcome
+    visual: dict[str, Ranking]
 
 
 @dataclass(frozen=True)
@@ -110,7 +119,7 @@ def _level(level: str, probes: Sequence[Probe]) -> LevelFigures:
 
 def _group(name: str, level: str, probes: Sequence[Probe]) -> Group:
     ranks = np.array([probe.outcome.ranks[level] for probe in probes])
-    rankings = {kind: [probe.rankings[level, kind] for probe in probes] for kind in KINDS}
+    rankings = {"fused": [p.outcome.rankings[level] for p in probes], "visual": [p.visual[level] for p in probes]}
     fused, visual = (np.array([ranking.precision for ranking in rankings[kind]]) for kind in KINDS)
     return Group(
         name=name,
@@ -118,7 +127,7 @@ def _group(name: str, level: str, probes: Sequence[Probe]) -> Group:
         top1=share(ranks <= 1),
         top5=share(ranks <= 5),
         mrr=mean(1 / ranks),
-        map=mean(np.array([probe.outcome.precisions[level] for probe in probes])),
+        map=mean(fused),
         visual_map=mean(visual),
         gain=mean(fused - visual),
         nearest={kind: share([ranking.first_right for ranking in rankings[kind]]) for kind in KINDS},

@@ -10,16 +10,15 @@ import jinja2
 import numpy as np
 
 from packlens import photos
-from packlens.encoder.extractor import Extractor
 from packlens.errors import InvalidError
-from packlens.indexer import gallery, models
 from packlens.indexer.export import write_rows
-from packlens.indexer.fetch import Fetcher
-from packlens.records import LEVELS, Progress, as_json
-from packlens.search.evaluation import Evaluation, Outcome
-from packlens.search.view import View
-from packlens.trainer.report.figures import LevelFigures, figures, first_label
-from packlens.trainer.report.probing import KINDS, RECALLS, Probe, photo_of, probe
+from packlens.indexer.ingest.fetch import Fetcher
+from packlens.indexer.store import gallery, models
+from packlens.records import LEVELS, PhotoLink, as_json
+from packlens.search.evaluation.metrics import RECALLS
+from packlens.search.evaluation.scores import Evaluation, Outcome, rankings_without_words
+from packlens.search.snapshot import Snapshot
+from packlens.trainer.report.figures import KINDS, LevelFigures, Probe, figures, first_label
 
 _WORST, _WORDED = 12, 6  # Queries shown with their photos.
 _CURVE_POINTS = 300
@@ -36,14 +35,12 @@ def write_report(
     folder: Path,
     evaluation: Evaluation,
     note: str,
-    view: View,
-    extractor: Extractor,
+    snapshot: Snapshot,
     fetcher: Fetcher,
-    progress: Progress,
 ) -> None:
     """`note` says where the queries came from, if they were not given."""
-    probes = probe(evaluation.outcomes, view, extractor, fetcher, progress)
-    levels, training = figures(probes), models.training_record(view.connection, view.model)
+    probes = list(map(Probe, evaluation.outcomes, rankings_without_words(snapshot, evaluation.outcomes)))
+    levels, training = figures(probes), models.training_record(snapshot.connection, snapshot.model.record)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("packlens.trainer"), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -53,7 +50,7 @@ def write_report(
     page = templates.get_template("report.html").render(
         evaluation=evaluation,
         note=note,
-        model=view.model,
+        model=snapshot.model.record,
         levels=levels,
         losses=_thinned(training.get("losses", [])),
         steps=len(training.get("losses", [])),
@@ -61,8 +58,8 @@ def write_report(
         misses=len(misses),
         worst=sorted(misses or evaluation.outcomes, key=_badness, reverse=True)[:_WORST],
         worded=worded[:: math.ceil(len(worded) / _WORDED) or 1],
-        photo_of=lambda outcome: photo_of(outcome.query, fetcher),
-        stored=lambda digest: photos.decode(gallery.image(view.connection, digest)),
+        photo_of=lambda outcome: _photo_of(outcome.query.link, fetcher),
+        stored=lambda digest: photos.decode(gallery.image(snapshot.connection, digest)),
     )
     facts = evaluation.to_json() | {"levels": as_json(levels), "recalls": RECALLS.round(2).tolist()}
     _write_tables(folder, probes, levels, training.get("losses", []))
@@ -111,7 +108,7 @@ def _query_row(probe: Probe) -> list[object]:
     for level in LEVELS:
         row += [getattr(outcome.query, level), first_label(outcome, level)]
         if level in outcome.ranks:
-            precisions = outcome.precisions[level], probe.rankings[level, "visual"].precision
+            precisions = outcome.rankings[level].precision, probe.visual[level].precision
             row.append(int(outcome.ranks[level]) if math.isfinite(outcome.ranks[level]) else None)
             row += [round(100 * precision, 2) for precision in precisions]
         else:
@@ -119,8 +116,13 @@ def _query_row(probe: Probe) -> list[object]:
     return row
 
 
+def _photo_of(link: PhotoLink, fetcher: Fetcher) -> photos.Photo:
+    with photos.named_in_errors(link.location):
+        return photos.decode(fetcher.fetch(link.location).data or b"", link.crop)
+
+
 def _badness(outcome: Outcome) -> tuple[float, float]:
-    return max(outcome.ranks.values()), -min(outcome.precisions.values())
+    return max(outcome.ranks.values()), -min(ranking.precision for ranking in outcome.rankings.values())
 
 
 def _data_uri(photo: photos.Photo, side: int) -> str:

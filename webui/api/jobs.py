@@ -6,11 +6,11 @@ from typing import Any
 from flask import Response, send_file
 from flask.typing import ResponseReturnValue
 
-from packlens.indexer.browsing import Status
+from packlens.indexer.store.overview import Status
 from packlens.webui.api.spec import Api, answer
 from packlens.webui.api.tokens import tokens
-from packlens.webui.changes import NewJob, Resumption, task_of
 from packlens.webui.jobs.records import Job
+from packlens.webui.schemas.manager import NewJob, Resumption, task_of
 from packlens.webui.site import site
 
 api = Api("jobs", __name__)

@@ -9,15 +9,15 @@ from flask.typing import ResponseReturnValue
 
 from packlens import photos
 from packlens.errors import NotFoundError
-from packlens.indexer.products import storable
+from packlens.indexer.store.products import storable
 from packlens.records import Product
 from packlens.webui.api.spec import Api, answer
 from packlens.webui.api.tokens import tokens
-from packlens.webui.changes import NewPhotos, NewProduct, ProductPatch, contents
-from packlens.webui.inputs import Browsing, ImageSize
+from packlens.webui.schemas.manager import NewPhotos, NewProduct, ProductPatch, contents
+from packlens.webui.schemas.shopper import Browsing, ImageSize
 from packlens.webui.settings import Shopfront
-from packlens.webui.showing import ShownProduct, shown
 from packlens.webui.site import site
+from packlens.webui.visibility import ShownProduct, shown
 
 api = Api("products", __name__)
 

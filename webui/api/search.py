@@ -7,9 +7,9 @@ from flask import Response, abort, g, jsonify, request
 from flask.typing import ResponseReturnValue
 
 from packlens.errors import InvalidError
-from packlens.search.results import SearchResult
+from packlens.search.answer import SearchResult
 from packlens.webui.api.spec import Api, answer
-from packlens.webui.inputs import PhotoQuery, Query
+from packlens.webui.schemas.shopper import PhotoQuery, Query
 from packlens.webui.site import site
 
 api = Api("search", __name__)

@@ -9,10 +9,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from packlens.catalog import Catalog
 from packlens.errors import NotFoundError
-from packlens.indexer.store import Store
 from packlens.webui.jobs.records import Job, load_job
-from packlens.webui.settings import Settings
 
 ID_PATTERN = "[0-9a-f]{16}"
 _SILENCE = timedelta(minutes=2)  # A running job reports every second, unless the database is busy.
@@ -23,9 +22,9 @@ def now() -> str:
 
 
 class Ledger:
-    def __init__(self, store: Store) -> None:
-        self._settings = Settings(store)
-        self._root = store.folder / "jobs"
+    def __init__(self, catalog: Catalog) -> None:
+        self._table = catalog.jobs
+        self._root = catalog.folder / "jobs"
 
     def folder(self, job_id: str) -> Path:
         return self._root / job_id
@@ -36,27 +35,24 @@ class Ledger:
 
     def all(self) -> list[Job]:
         """Newest first."""
-        jobs = (self._checked(load_job(stored)) for stored in self._settings.starting_with("job:"))
-        return sorted(jobs, key=lambda job: job.created, reverse=True)
+        return [self._checked(load_job(row)) for row in self._table.rows()]
 
     def get(self, job_id: str) -> Job:
-        stored = self._settings.get(f"job:{job_id}") if re.fullmatch(ID_PATTERN, job_id) else None
-        return self._checked(_required(stored))
+        rows = self._table.rows(job_id) if re.fullmatch(ID_PATTERN, job_id) else []
+        if not rows:
+            raise NotFoundError("There is no such job.")
+        return self._checked(load_job(rows[0]))
 
     def save(self, job: Job) -> None:
-        self._settings.put(f"job:{job.id}", job)
+        self._table.put(dataclasses.asdict(job))
 
     def update(self, job_id: str, **changes: Any) -> Job:
         """Change a running job. One that has ended stays as it ended."""
-
-        def changed(stored: Any) -> Job:
-            job = _required(stored)
-            return dataclasses.replace(job, updated=now(), **changes) if job.state == "running" else job
-
-        return load_job(self._settings.change(f"job:{job_id}", changed))
+        self._table.update_running(job_id, changes | {"updated": now()})
+        return self.get(job_id)
 
     def delete(self, job_id: str) -> None:
-        self._settings.put(f"job:{job_id}", None)
+        self._table.delete(job_id)
         shutil.rmtree(self.folder(job_id), ignore_errors=True)
 
     def _checked(self, job: Job) -> Job:
@@ -72,9 +68,3 @@ class Ledger:
                 return False
         except Timeout:
             return True
-
-
-def _required(stored: Any) -> Job:
-    if stored is None:
-        raise NotFoundError("There is no such job.")
-    return load_job(stored)

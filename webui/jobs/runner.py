@@ -13,8 +13,8 @@ from typing import IO, Any
 
 from filelock import FileLock
 
+from packlens.catalog import Catalog
 from packlens.errors import BusyError, InvalidError, NotFoundError
-from packlens.indexer.store import Store
 from packlens.webui.jobs.ledger import Ledger, now
 from packlens.webui.jobs.records import Job, Task
 from packlens.webui.jobs.uploads import Upload
@@ -24,9 +24,9 @@ KEPT_JOBS = 30
 
 
 class Jobs:
-    def __init__(self, store: Store, location: str | None) -> None:
-        self.ledger = Ledger(store)
-        self._location = str(store.folder) if store.file else location
+    def __init__(self, catalog: Catalog, location: str | None) -> None:
+        self.ledger = Ledger(catalog)
+        self._location = str(catalog.folder) if catalog.is_folder else location
         self._starting = threading.Lock()
         self._workers: dict[subprocess.Popen[bytes], threading.Thread] = {}
 

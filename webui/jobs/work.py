@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from packlens.catalog import Catalog
-from packlens.indexer.models import State
+from packlens.indexer.store.models import State
 from packlens.records import Progress, as_json
 from packlens.webui.jobs.records import Task
 from packlens.webui.jobs.uploads import Upload

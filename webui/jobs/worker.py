@@ -47,7 +47,7 @@ class _Reporter:
 
 
 def run(catalog: Catalog, job_id: str) -> None:
-    ledger = Ledger(catalog.store)
+    ledger = Ledger(catalog)
     task, folder, progress = ledger.get(job_id).task, ledger.folder(job_id), _Reporter(ledger, job_id)
     upload = Upload(folder, task.file)
     ending: dict[str, Any]

@@ -8,10 +8,10 @@ from flask_login import login_user
 from marshmallow import ValidationError
 
 from packlens.errors import InvalidError
-from packlens.webui.changes import ShopfrontForm
-from packlens.webui.inputs import from_form
+from packlens.webui.auth.security import Manager
 from packlens.webui.pages.guard import complain, managers_pages
-from packlens.webui.security import Manager
+from packlens.webui.schemas.manager import ShopfrontForm
+from packlens.webui.schemas.shopper import from_form
 from packlens.webui.settings import Shopfront
 from packlens.webui.site import site
 

@@ -8,8 +8,8 @@ from flask import Flask
 
 from packlens.errors import CatalogError
 from packlens.webui.settings import Shopfront
-from packlens.webui.showing import web_link
 from packlens.webui.site import site
+from packlens.webui.visibility import web_link
 
 
 def money(price: Decimal, currency: str) -> str:

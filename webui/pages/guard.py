@@ -6,8 +6,8 @@ from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from flask_wtf.csrf import CSRFError
 
-from packlens.webui.failures import failure
-from packlens.webui.security import MANAGE
+from packlens.webui.auth.security import MANAGE
+from packlens.webui.errors import failure
 
 
 def managers_pages(name: str, import_name: str) -> APIBlueprint:

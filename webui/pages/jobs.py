@@ -6,10 +6,10 @@ from flask_talisman import Talisman
 from marshmallow import ValidationError
 
 from packlens.errors import BusyError, InvalidError
-from packlens.webui.changes import NewJob, Resumption, task_of
-from packlens.webui.inputs import from_form
+from packlens.webui.auth.security import REPORT_POLICY
 from packlens.webui.pages.guard import complain, managers_pages
-from packlens.webui.security import REPORT_POLICY
+from packlens.webui.schemas.manager import NewJob, Resumption, task_of
+from packlens.webui.schemas.shopper import from_form
 from packlens.webui.site import site
 
 pages = managers_pages("jobs", __name__)

@@ -3,12 +3,12 @@
 from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from packlens.indexer.browsing import ProductDetail
+from packlens.indexer.store.overview import ProductDetail
 from packlens.records import Product
-from packlens.webui.changes import EditedProduct, NewProduct, ProductFields, contents
-from packlens.webui.failures import MISTAKES
-from packlens.webui.inputs import Browsing, from_form
+from packlens.webui.errors import MISTAKES
 from packlens.webui.pages.guard import complain, managers_pages
+from packlens.webui.schemas.manager import EditedProduct, NewProduct, ProductFields, contents
+from packlens.webui.schemas.shopper import Browsing, from_form
 from packlens.webui.site import site
 
 pages = managers_pages("products", __name__)

@@ -12,12 +12,12 @@ from flask.typing import ResponseReturnValue
 
 from packlens.errors import PhotoError
 from packlens.records import Filters
-from packlens.search.results import Hit, SearchResult
-from packlens.webui.failures import MISTAKES, failure
-from packlens.webui.inputs import MAX_TOP, Browsing, PhotoQuery, from_form
+from packlens.search.answer import Hit, SearchResult
+from packlens.webui.errors import MISTAKES, failure
 from packlens.webui.pages.carried import brought_back, carry
-from packlens.webui.showing import shown
+from packlens.webui.schemas.shopper import MAX_TOP, Browsing, PhotoQuery, from_form
 from packlens.webui.site import site
+from packlens.webui.visibility import shown
 
 pages = APIBlueprint("shop", __name__, enable_openapi=False)
 

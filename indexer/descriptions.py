@@ -1,0 +1,47 @@
+"""Derives what search needs from stored features: each photo's descriptor and each product's terms."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from packlens.encoder.features import Features
+from packlens.encoder.terms import terms as terms_of
+from packlens.indexer.loaded_model import LoadedModel
+from packlens.indexer.store import changes, descriptors, gallery, products, profiles
+from packlens.indexer.store.database import Connection, batches
+from packlens.records import Product
+
+_MAX_TERMS = 48  # Beyond these come misreadings and the neighbours' labels.
+_CATEGORY_WEIGHT = 0.2  # A category's name is seldom on the label, but shoppers type it.
+
+
+def record_changes(connection: Connection, live: LoadedModel, product_keys: Collection[int]) -> None:
+    """Call in the transaction that changed these products, so that searches see all of the change or none."""
+    describe(connection, live, product_keys)
+    changes.log(connection, product_keys)
+
+
+def describe(connection: Connection, model: LoadedModel, product_keys: Collection[int]) -> None:
+    """Bring the descriptors and terms of these products up to date under one model."""
+    for keys in batches(product_keys):
+        stored, photos = products.by_keys(connection, keys), gallery.photos_of(connection, keys)
+        described = descriptors.of_photos(connection, model.record.key, [p.key for own in photos.values() for p in own])
+        vectors, terms = dict[int, np.ndarray](), {}
+        for key, entry in stored.items():
+            found = gallery.features_of(connection, [photo.hash for photo in photos[key]], model.record.fingerprint)
+            new = [photo for photo in photos[key] if photo.key not in described]
+            vectors |= {photo.key: model.network.describe(found[photo.hash]).descriptor for photo in new}
+            terms[key] = _term_weights(entry.product, [found[photo.hash] for photo in photos[key]])
+        descriptors.save(connection, model.record.key, vectors)
+        profiles.save(connection, model.record.key, terms)
+
+
+def _term_weights(product: Product, photos: Sequence[Features]) -> dict[str, float]:
+    """1 for the title's and the brand's terms; for a label's, the share of the photos that show it."""
+    seen: Counter[str] = Counter()
+    for photo in photos:
+        seen.update(list(dict.fromkeys(term for word in photo.words for term in terms_of(word.text))))
+    weights = {term: count / len(photos) for term, count in seen.most_common(_MAX_TERMS)}
+    weights = dict.fromkeys(terms_of(product.category)[:_MAX_TERMS], _CATEGORY_WEIGHT) | weights
+    return weights | dict.fromkeys(terms_of(f"{product.brand} {product.title}")[:_MAX_TERMS], 1.0)

@@ -1,0 +1,1 @@
+"""From photos to features, on this machine or on Ray."""

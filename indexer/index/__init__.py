@@ -1,0 +1,1 @@
+"""The FAISS cache of descriptors, and its look-up."""

@@ -1,0 +1,1 @@
+"""From rows to products and photos: fetch, merge, prune and report."""

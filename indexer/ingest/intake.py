@@ -1,0 +1,125 @@
+"""Brings in a source's photos: fetches and hashes each, and extracts those that the catalog does not have."""
+
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from packlens import photos
+from packlens.errors import PacklensError, PhotoError
+from packlens.indexer.extract.batch import Extracted, Original
+from packlens.indexer.extract.workers import extract_all, in_order
+from packlens.indexer.ingest import merge
+from packlens.indexer.ingest.fetch import Fetcher
+from packlens.indexer.ingest.merge import Known
+from packlens.indexer.loaded_model import LoadedModel
+from packlens.indexer.store import gallery, products
+from packlens.indexer.store.database import Store, batches
+from packlens.indexer.store.gallery import StoredLink
+from packlens.records import Entry, PhotoLink
+
+if TYPE_CHECKING:
+    from packlens.encoder.extractor import Extractor
+
+_DOWNLOADS = 8
+
+
+@dataclass
+class Arrival:
+    """One photo of one entry. `exported` marks the catalog's own copy, come back in an export."""
+
+    entry: Entry
+    known: Known | None
+    link: PhotoLink
+    hash: str = ""
+    stamp: str = ""
+    error: str = ""
+    exported: bool = False
+    extracted: Extracted | None = None
+
+
+class Arrivals:
+    """`model` is None only for a dry run on a new catalog. A dry run decodes new photos and extracts none."""
+
+    def __init__(
+        self, store: Store, fetcher: Fetcher, model: LoadedModel | None, dry_run: bool, ray: str | None
+    ) -> None:
+        self._store, self._fetcher = store, fetcher
+        self._model, self._dry_run, self._ray = model, dry_run, ray
+        self._new: set[str] = set()
+        self._undecodable: dict[str, str] = {}
+
+    @property
+    def extracted(self) -> int:
+        return len(self._new) - len(self._undecodable)
+
+    def of(self, entries: Iterable[Entry]) -> Generator[Arrival, None, None]:
+        """Every photo, in the entries' order."""
+        pool = ThreadPoolExecutor(_DOWNLOADS, thread_name_prefix="fetch")
+        try:
+            fetched = in_order(lambda item: pool.submit(self._fetch, *item), self._wanted(entries), 2 * _DOWNLOADS)
+            originals = ((arrival, self._original(arrival, data)) for arrival, data in fetched)
+            for arrival, outcome in extract_all(originals, self._extractor, self._ray):
+                if isinstance(outcome, Extracted):
+                    arrival.extracted = outcome
+                elif outcome:
+                    self._undecodable[arrival.hash] = str(outcome)
+                arrival.error = arrival.error or self._undecodable.get(arrival.hash, "")
+                yield arrival
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # A cancelled import does not wait for a slow host.
+
+    def _wanted(self, entries: Iterable[Entry]) -> Iterator[tuple[Arrival, StoredLink | None]]:
+        for chunk in batches(entries):
+            known = {}
+            if self._model:
+                with self._store.read() as connection:
+                    known = merge.known(connection, [entry.product.id for entry in chunk])
+            for entry in chunk:
+                held = known.get(entry.product.id)
+                earlier = {(link.location, link.crop): link for link in (held.links if held else ())}
+                for link in entry.photos:
+                    yield Arrival(entry, held, link), earlier.get((link.location, link.crop))
+
+    def _fetch(self, arrival: Arrival, earlier: StoredLink | None) -> tuple[Arrival, bytes | None]:
+        try:
+            if not products.storable(arrival.link.location):
+                raise PhotoError("its name is not UTF-8")
+            fetched = self._fetcher.fetch(arrival.link.location, earlier.stamp if earlier else "")
+        except PhotoError as error:
+            arrival.error = str(error)
+            return arrival, None
+        arrival.stamp = fetched.stamp
+        if fetched.data is not None:
+            arrival.hash = photos.content_hash(fetched.data, arrival.link.crop)
+        elif earlier:
+            arrival.hash = earlier.hash
+        return arrival, fetched.data
+
+    def _original(self, arrival: Arrival, data: bytes | None) -> Original | None:
+        if data is None or self._is_stored(arrival, data) or arrival.hash in self._new:
+            return None
+        self._new.add(arrival.hash)
+        if not self._dry_run:
+            return Original(data, arrival.link.crop)
+        try:
+            photos.decode(data, arrival.link.crop)
+        except PacklensError as error:
+            self._undecodable[arrival.hash] = str(error)
+        return None
+
+    def _is_stored(self, arrival: Arrival, data: bytes) -> bool:
+        if not self._model:
+            return False
+        with self._store.read() as connection:
+            # An export names the catalog's own copy after the original's hash.
+            named = PurePath(arrival.link.location).stem
+            has_named = arrival.known and any(link.hash == named for link in arrival.known.links)
+            if has_named and gallery.image(connection, named) == data:
+                arrival.hash, arrival.exported = named, True
+            return gallery.has_features(connection, arrival.hash, self._model.record.fingerprint)
+
+    def _extractor(self) -> "Extractor":
+        assert self._model
+        return self._model.extractor

@@ -1,0 +1,1 @@
+"""The database behind a catalog: its schema, and all SQL."""

@@ -1,0 +1,163 @@
+"""Photos in the store: which product each shows, who lists it, its bounded copy and its features."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from packlens.encoder.features import Features
+from packlens.errors import NotFoundError
+from packlens.indexer.store.database import batches
+from packlens.indexer.store.products import storable
+from packlens.indexer.store.schema import features, images, links, photos, products
+from packlens.records import Box, Word
+
+_PHOTOS_OF = photos.select().where(photos.c.product.in_(sa.bindparam("keys", expanding=True))).order_by(photos.c.key)
+_BY_KEYS = photos.select().where(photos.c.key.in_(sa.bindparam("keys", expanding=True)))
+_FEATURES_OF = features.select().where(
+    features.c.hash.in_(sa.bindparam("hashes", expanding=True)),
+    features.c.fingerprint == sa.bindparam("fingerprint"),
+)
+_IMAGE = sa.select(images.c.jpeg).where(images.c.hash == sa.bindparam("hash"))
+_HAS_FEATURES = sa.select(features.c.hash).where(
+    features.c.hash == sa.bindparam("hash"), features.c.fingerprint == sa.bindparam("fingerprint")
+)
+
+
+@dataclass(frozen=True)
+class StoredPhoto:
+    key: int
+    product: int
+    hash: str
+
+
+@dataclass(frozen=True)
+class StoredLink:
+    """A source's mention of a photo. `stamp` tells, without reading the photo, whether it has changed."""
+
+    source: str
+    location: str
+    crop: Box | None
+    stamp: str
+    hash: str
+
+
+def to_blob(vectors: np.ndarray) -> bytes:
+    return np.asarray(vectors, "<f2").tobytes()
+
+
+def from_blob(blob: bytes) -> np.ndarray:
+    return np.frombuffer(blob, "<f2").astype(np.float32)
+
+
+def photos_of(connection: sa.Connection, product_keys: Iterable[int]) -> dict[int, list[StoredPhoto]]:
+    found = defaultdict(list)
+    for keys in batches(map(int, product_keys)):
+        for row in connection.execute(_PHOTOS_OF, {"keys": keys}):
+            found[row.product].append(StoredPhoto(row.key, row.product, row.hash))
+    return found
+
+
+def by_keys(connection: sa.Connection, photo_keys: Iterable[int]) -> dict[int, StoredPhoto]:
+    rows = (row for keys in batches(photo_keys) for row in connection.execute(_BY_KEYS, {"keys": keys}))
+    return {row.key: StoredPhoto(*row) for row in rows}
+
+
+def count(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).select_from(photos)).scalar_one()
+
+
+def users(connection: sa.Connection, digests: Iterable[str]) -> list[tuple[str, str]]:
+    """Each of these hashes that the catalog has, with the id of every product that has it."""
+    query = sa.select(photos.c.hash, products.c.id).join(products)
+    rows = (row for hashes in batches(digests) for row in connection.execute(query.where(photos.c.hash.in_(hashes))))
+    return [(digest, product_id) for digest, product_id in rows]
+
+
+def listed_by(connection: sa.Connection, source: str) -> set[str]:
+    """The ids of the products for which a source lists a photo."""
+    query = sa.select(products.c.id).select_from(products.join(photos).join(links)).where(links.c.source == source)
+    return set(connection.scalars(query.execution_options(yield_per=5000)))
+
+
+def links_of(connection: sa.Connection, product_keys: Iterable[int]) -> dict[int, list[StoredLink]]:
+    found = defaultdict(list)
+    query = sa.select(links, photos.c.product, photos.c.hash).join(photos).order_by(links.c.key)
+    for keys in batches(product_keys):
+        for row in connection.execute(query.where(photos.c.product.in_(keys))):
+            crop = row.crop and tuple(row.crop)
+            found[row.product].append(StoredLink(row.source, row.location, crop, row.stamp, row.hash))
+    return found
+
+
+def set_links(connection: sa.Connection, product_key: int, wanted: Collection[StoredLink]) -> None:
+    """Give a product exactly the photos that `wanted` mentions. With none, the product goes too."""
+    if not wanted:
+        connection.execute(products.delete().where(products.c.key == product_key))
+        return
+    keys = {photo.hash: photo.key for photo in photos_of(connection, [product_key])[product_key]}
+    for gone in batches(keys.pop(digest) for digest in set(keys) - {link.hash for link in wanted}):
+        connection.execute(photos.delete().where(photos.c.key.in_(gone)))
+    for kept in batches(keys.values()):
+        connection.execute(links.delete().where(links.c.photo.in_(kept)))
+    for link in wanted:
+        if link.hash not in keys:
+            row = {"product": product_key, "hash": link.hash}
+            keys[link.hash] = connection.execute(photos.insert().returning(photos.c.key), row).scalar_one()
+    columns = ("source", "location", "crop", "stamp")
+    rows = [{"photo": keys[link.hash]} | {name: getattr(link, name) for name in columns} for link in wanted]
+    connection.execute(links.insert(), rows)
+
+
+def image(connection: sa.Connection, digest: str) -> bytes:
+    jpeg = connection.scalar(_IMAGE, {"hash": digest}) if storable(digest) else None
+    if jpeg is None:
+        raise NotFoundError("The catalog has no such photo.")
+    return jpeg
+
+
+def save_image(connection: sa.Connection, digest: str, jpeg: bytes) -> None:
+    if not connection.scalar(sa.select(images.c.hash).where(images.c.hash == digest)):
+        connection.execute(images.insert(), {"hash": digest, "jpeg": jpeg})
+
+
+def has_features(connection: sa.Connection, digest: str, fingerprint: str) -> bool:
+    return connection.scalar(_HAS_FEATURES, {"hash": digest, "fingerprint": fingerprint}) is not None
+
+
+def lacking_features(connection: sa.Connection, fingerprint: str) -> list[str]:
+    extracted = sa.exists().where(features.c.hash == photos.c.hash, features.c.fingerprint == fingerprint)
+    return list(connection.scalars(sa.select(photos.c.hash).where(~extracted).distinct()))
+
+
+def save_features(connection: sa.Connection, digest: str, fingerprint: str, found: Features) -> None:
+    words = [[word.text, [round(edge) for edge in word.box], round(word.confidence, 3)] for word in found.words]
+    row = {"visual": to_blob(found.visual), "views": to_blob(found.views), "words": words, "size": found.size}
+    connection.execute(features.insert(), {"hash": digest, "fingerprint": fingerprint} | row)
+
+
+def features_of(connection: sa.Connection, digests: Iterable[str], fingerprint: str) -> dict[str, Features]:
+    return {
+        row.hash: _features(row)
+        for hashes in batches(digests)
+        for row in connection.execute(_FEATURES_OF, {"hashes": hashes, "fingerprint": fingerprint})
+    }
+
+
+def sweep(connection: sa.Connection, digests: Collection[str] | None = None) -> None:
+    """Delete the copies and features of photos that no product has: all of them, or those of `digests`."""
+    for table in (features, images):
+        unused = table.delete().where(~sa.exists().where(photos.c.hash == table.c.hash))
+        if digests is None:
+            connection.execute(unused)
+        for hashes in batches(digests or ()):
+            connection.execute(unused.where(table.c.hash.in_(hashes)))
+
+
+def _features(row: sa.Row[Any]) -> Features:
+    visual = from_blob(row.visual)
+    words = tuple(Word(text, tuple(box), confidence) for text, box, confidence in row.words)
+    return Features(visual, words, tuple(row.size), from_blob(row.views).reshape(-1, len(visual)))

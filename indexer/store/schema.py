@@ -1,0 +1,146 @@
+"""The tables of a catalog. A change here needs a migration."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+
+
+class Json(sa.TypeDecorator[Any]):
+    """JSON kept as plain text, so that rows copy unchanged between SQLite and PostgreSQL."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str:
+        return json.dumps(value, separators=(",", ":"))
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+metadata = sa.MetaData()
+
+
+def _table(name: str, *parts: Any, counted: bool = False) -> sa.Table:
+    # Without AUTOINCREMENT, SQLite reuses a deleted row's key and a cached vector would name another photo.
+    key = [sa.Column("key", sa.Integer, primary_key=True)] if counted else []
+    return sa.Table(name, metadata, *key, *parts, sqlite_autoincrement=counted)
+
+
+def _column(name: str, kind: Any = sa.Text, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, **options)
+
+
+def _owner(name: str, **options: Any) -> sa.Column[int]:
+    return sa.Column(name, sa.ForeignKey(f"{name}s.key", ondelete="CASCADE"), nullable=False, **options)
+
+
+settings = _table("settings", _column("name", primary_key=True), _column("value", Json))
+
+products = _table(
+    "products",
+    _column("id", unique=True),
+    _column("title"),
+    _column("brand"),
+    _column("category", index=True),
+    sa.Column("price", sa.Text),
+    _column("currency"),
+    _column("barcode"),
+    _column("gtin", index=True),
+    _column("url"),
+    _column("description"),
+    _column("attributes", Json),
+    _column("source"),
+    counted=True,
+)
+
+# Attributes again, case-folded, for filters.
+facets = _table(
+    "facets",
+    _owner("product", index=True),
+    _column("name"),
+    _column("value"),
+    sa.Index("ix_facets_name_value", "name", "value"),
+)
+
+photos = _table("photos", _owner("product", index=True), _column("hash", index=True), counted=True)
+
+# Which source lists a photo, and where. A photo stays for as long as one source lists it.
+links = _table(
+    "links",
+    _owner("photo", index=True),
+    _column("source", index=True),
+    _column("location"),
+    _column("crop", Json),
+    _column("stamp"),
+    counted=True,
+)
+
+images = _table("images", _column("hash", primary_key=True), _column("jpeg", sa.LargeBinary))
+
+features = _table(
+    "features",
+    _column("hash", primary_key=True),
+    _column("fingerprint", primary_key=True),
+    _column("visual", sa.LargeBinary),
+    _column("views", sa.LargeBinary),
+    _column("words", Json),
+    _column("size", Json),
+)
+
+# A model's network, word vectors and fine-tuned backbone, by content hash.
+files = _table("files", _column("hash", primary_key=True), _column("data", sa.LargeBinary))
+
+models = _table(
+    "models",
+    _column("token"),
+    _column("state"),
+    _column("created"),
+    _column("extraction", Json),
+    _column("fingerprint"),
+    _column("files", Json),
+    _column("training", Json),
+    _column("described_at", sa.Integer),
+    sa.Column("calibration", Json),
+    counted=True,
+)
+
+descriptors = _table(
+    "descriptors",
+    _owner("model", primary_key=True),
+    _owner("photo", primary_key=True, index=True),
+    _column("vector", sa.LargeBinary),
+)
+
+# The words of each product's labels, title and brand, with the share of its photos that show them.
+terms = _table(
+    "terms",
+    _owner("model", primary_key=True),
+    _column("term", primary_key=True),
+    _owner("product", primary_key=True),
+    _column("weight", sa.Float),
+    sa.Index("ix_terms_product", "product", "model"),
+)
+
+# The products of which a model's training saw many photos.
+learnt = _table("learnt", _owner("model", primary_key=True), _owner("product", primary_key=True, index=True))
+
+jobs = _table(
+    "jobs",
+    _column("id", primary_key=True),
+    _column("created"),
+    _column("updated"),
+    _column("state"),
+    _column("task", Json),
+    _column("cancelling", sa.Boolean),
+    _column("stage"),
+    _column("done", sa.Integer),
+    _column("total", sa.Integer),
+    _column("message"),
+    _column("result", Json),
+)
+
+# One row per recent change of a product. A cached index replays the rows that it has not seen; the random token
+# tells it when the history itself was replaced, as by a restore.
+changes = _table("changes", _column("product", sa.Integer), _column("token"), counted=True)

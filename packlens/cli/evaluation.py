@@ -1,0 +1,85 @@
+"""`evaluate` and `experiment`."""
+
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from packlens.cli import common
+from packlens.cli.model import reader_option, recipe_options
+
+if TYPE_CHECKING:
+    from packlens.catalog import Catalog
+    from packlens.search.evaluation.scores import Evaluation
+    from packlens.trainer.experiment.runs import Results
+
+
+def summary(evaluation: "Evaluation") -> list[str]:
+    lines = [f"{f'{evaluation.queries:,} queries':<16}{'top-1':>8}{'top-5':>8}{'MRR':>8}{'mAP':>8}"]
+    for level in ("product", "category"):
+        if scores := getattr(evaluation, level):
+            lines.append(f"{'By ' + level:<16}" + "".join(f"{value:8.1f}" for value in vars(scores).values()))
+    verdicts = ", ".join(f"{share:.1f}% {verdict}" for verdict, share in evaluation.verdicts.items())
+    right = "" if evaluation.match_precision is None else f" {evaluation.match_precision:.1f}% of matches are right."
+    lines.append(f"Verdicts: {verdicts}.{right}")
+    if evaluation.absent:
+        lines.append(f"{evaluation.absent:,} queries show a product that the catalog lacks, and count as misses.")
+    if split := getattr(evaluation, "split", None):
+        lines.append(str(split))
+    return lines
+
+
+@common.command("evaluate")
+@click.argument("queries", type=click.Path(path_type=Path), required=False)
+@click.option("--holdout", is_flag=True, help="In place of QUERIES, hold out some of the catalog's own photos.")
+@click.option("--report", type=click.Path(path_type=Path), metavar="DIR", help="Write an HTML report, CSV and JSON.")
+@common.columns_option
+@common.folders_option
+@click.option("--model", type=click.Choice(["live", "candidate", "previous"]), default="live", show_default=True)
+def evaluate(catalog: "Catalog", as_json: bool, queries: Path | None, report: Path | None, **options: Any) -> None:
+    """Measure retrieval mAP, top-1, top-5 and MRR on labelled photos that are not in the catalog."""
+    if options["holdout"] == (queries is not None):
+        raise click.UsageError("Give either QUERIES or --holdout.")
+    with common.progress_bar() as progress:
+        evaluation = catalog.evaluate(queries, report=report, progress=progress, **options)
+    written = [f"The report is {report / 'index.html'}"] if report else []
+    common.present(as_json, evaluation.to_json(), *summary(evaluation), *written)
+
+
+def tables(results: "Results") -> list[str]:
+    headers = ("classif. mAP", "accuracy", "retrieval mAP", "retrieval top-1")
+    lines = [f"{results.backbone}; splits: {results.splits}; seeds: {results.seeds}. * is photos with words alone."]
+    for level, rows in itertools.groupby(results.rows, lambda row: row.level):
+        lines += ["", f"{'By ' + level:<22}" + "".join(f"{header:>17}" for header in headers)]
+        for row in rows:
+            cells = (f"{figure.mean:.1f} ± {figure.spread:.1f}" for figure in row.figures.values())
+            lines.append(f"{row.variant + '*' * row.with_words:<22}" + "".join(f"{cell:>17}" for cell in cells))
+    if results.left_out:
+        lines += ["", f"{results.left_out:,} test photos are also training photos, and were left out."]
+    return lines
+
+
+@common.command("experiment")
+@click.argument("dataset", type=click.Path(path_type=Path))
+@click.option("--queries", type=click.Path(path_type=Path), help="Test on these, and train on all of DATASET.")
+@click.option("--variant", "names", multiple=True, metavar="NAME", help="Run only this one, such as visual or full.")
+@click.option("--photos", type=click.Choice(["all", "with-words"]), help="Run on only one of the two sets of photos.")
+@click.option("--seeds", default=3, type=click.IntRange(1), show_default=True, help="Runs of each variant.")
+@recipe_options
+@reader_option
+@common.columns_option
+@common.folders_option
+def experiment(catalog: "Catalog", as_json: bool, dataset: Path, photos: str | None, **options: Any) -> None:
+    """Run the paper's baselines and ablations on a labelled data set. No catalog is read or changed."""
+    from packlens.trainer.experiment.datasets import read_dataset
+
+    labelled = read_dataset(dataset, *(options.pop(name) for name in ("queries", "columns", "folders")))
+    from packlens.trainer.experiment.runs import run_experiment
+    from packlens.trainer.recipe import preset
+
+    plan = {name: options.pop(name) for name in ("names", "seeds", "reader")}
+    subsets = (photos == "with-words",) if photos else (False, True)
+    with common.progress_bar() as progress:
+        results = run_experiment(labelled, preset(**options), subsets=subsets, progress=progress, **plan)
+    common.present(as_json, results, *tables(results))

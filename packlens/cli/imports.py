@@ -1,0 +1,67 @@
+"""`index`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from packlens.cli import common
+
+if TYPE_CHECKING:
+    from packlens.catalog import Catalog
+    from packlens.indexer.ingest.report import IndexReport
+
+_SHOWN = 50
+
+
+def summary(report: "IndexReport") -> list[str]:
+    counts = ", ".join(
+        f"{getattr(report, name):,} {name}" for name in ("added", "changed", "unchanged", "removed", "failed")
+    )
+    lines = [f"Read {report.source} as {report.kind}."]
+    lines += [f"One image is used by {', '.join(ids[:_SHOWN])}." for ids in report.shared_images[:_SHOWN]]
+    if (more := len(report.shared_images) - _SHOWN) > 0:
+        lines.append(f"{more:,} more images are shared; --json lists them all.")
+    lines += [
+        f"Some of these products came from {source}, so --prune does not remove them. "
+        f"If this is that source under a new name, add: --source {shlex.quote(source)}"
+        for source in report.other_sources[:_SHOWN]
+    ]
+    if report.unlisted:
+        lines.append(
+            f"{report.unlisted:,} products are no longer in the source and were kept. "
+            "--prune removes them, unless a row fails whose id cannot be read."
+        )
+    return [*lines, f"Dry run, nothing was written: {counts}." if report.dry_run else f"{counts}."]
+
+
+@common.command("index")
+@click.argument("source", type=click.Path(path_type=Path))
+@common.columns_option
+@common.folders_option
+@click.option("--source", "name", metavar="NAME", help="Names the source, for one whose path changes between runs.")
+@click.option("--prune", is_flag=True, help="Remove what this source brought and no longer lists.")
+@common.yes_option
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@click.option(
+    "--report",
+    "report_file",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Write every row's outcome to a CSV.",
+)
+@click.option("--backbone", metavar="NAME", help="For a new catalog: a SigLIP, DINOv2, timm or torchvision model.")
+@click.option("--reader", metavar="NAME", help="For a new catalog: ppocr, easyocr, or easyocr:ru,en.")
+@click.option("--ray", metavar="ADDRESS", help="Extract on a Ray cluster.")
+def index(catalog: "Catalog", as_json: bool, source: Path, yes: bool, report_file: Path | None, **options: Any) -> None:
+    """Add and update products from a folder, a table or a shop's export."""
+    with common.progress_bar() as progress:
+        report = common.confirming(
+            lambda sure: catalog.index(source, confirmed=sure, progress=progress, **options), yes
+        )
+    common.say(*map(str, report.problems), err=True)
+    common.present(as_json, report, *summary(report))
+    if report_file:
+        report.write_csv(report_file)
+    sys.exit(1 if report.failed else 0)

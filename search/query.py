@@ -1,0 +1,25 @@
+"""What is asked."""
+
+from dataclasses import dataclass, field
+
+from packlens import photos
+from packlens.errors import InvalidError
+from packlens.records import Box, Filters
+
+
+@dataclass(frozen=True)
+class Query:
+    """A photo, words or both; or else the id of a product that the results are to be `like`."""
+
+    photo: photos.PhotoSource | None = None
+    text: str = ""
+    like: str | None = None
+    crop: Box | None = None
+    top: int = 10
+    filters: Filters = field(default_factory=Filters)
+
+    def __post_init__(self) -> None:
+        if (self.like is None) == (self.photo is None and not self.text):
+            raise InvalidError("Search by a photo, by words, by both, or else for products like one product.")
+        if self.top < 1:
+            raise InvalidError("Ask for at least one result.")

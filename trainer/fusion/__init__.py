@@ -1,0 +1,1 @@
+"""Fits the fusion network to examples. Nothing here knows of a catalog."""
