@@ -40,6 +40,14 @@ class ConfirmationError(PacklensError):
     """The action would remove most of the catalog and was not confirmed."""
 
 
+class StaleError(PacklensError):
+    """The catalog has changed since the preview or the page that an action was chosen on."""
+
+
+class LimitError(PacklensError):
+    """Too much of something was sent. Later there may be room."""
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or name the command that installs it."""
     try:

@@ -1,8 +1,10 @@
 """The plain values that cross module borders."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -22,7 +24,11 @@ def quiet(stage: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Product:
-    """What a shop says of one product. Text that it leaves out is empty."""
+    """What a shop says of one product. Text that it leaves out is empty, and unknown stock is None.
+
+    `price` is the usual one; `prices` gives today's. A sale's time without a zone is this machine's. Products of
+    one source with the same `group` are variants of each other.
+    """
 
     id: str
     title: str = ""
@@ -34,6 +40,26 @@ class Product:
     url: str = ""
     description: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
+    sale_price: Decimal | None = None
+    sale_start: datetime | None = None
+    sale_end: datetime | None = None
+    in_stock: bool | None = None
+    group: str = ""
+
+    def prices(self) -> tuple[Decimal | None, Decimal | None]:
+        """What a shopper pays now and, during a sale, the regular price."""
+        now = time.time()
+        begun = self.sale_start is None or self.sale_start.timestamp() <= now
+        over = self.sale_end is not None and self.sale_end.timestamp() < now
+        if self.sale_price is None or not begun or over or (self.price is not None and self.price <= self.sale_price):
+            return self.price, None
+        return self.sale_price, self.price
+
+
+AMOUNTS = ("price", "sale_price")
+MOMENTS = ("sale_start", "sale_end")
+PRICING = (*AMOUNTS, *MOMENTS)
+"""The fields of a product that together say what it costs."""
 
 
 @dataclass(frozen=True)
@@ -99,13 +125,27 @@ class LabelledPhoto:
 
 @dataclass(frozen=True)
 class Filters:
-    """Limits a search to the products that pass all of these. Text compares without regard to case."""
+    """Limits a search to the products that pass all of these. Text compares without regard to case or spacing.
 
-    category: str = ""
-    brand: str = ""
+    A text filter takes one value or several, of which a product needs any; once made, it holds a tuple. A category
+    includes its subcategories. The bounds are on today's price in `currency`, or else in the catalog's commonest.
+    `in_stock` True leaves out what is sold out, and False leaves only that.
+    """
+
+    category: str | Sequence[str] = ()
+    brand: str | Sequence[str] = ()
     min_price: Decimal | float | None = None
     max_price: Decimal | float | None = None
-    attributes: Mapping[str, str] = field(default_factory=dict)
+    attributes: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    currency: str = ""
+    in_stock: bool | None = None
+
+    def __post_init__(self) -> None:
+        def several(given: str | Sequence[str]) -> tuple[str, ...]:
+            return tuple(filter(str.strip, [given] if isinstance(given, str) else given))
+
+        attributes = {name: several(values) for name, values in self.attributes.items()}
+        vars(self).update(category=several(self.category), brand=several(self.brand), attributes=attributes)
 
     def __bool__(self) -> bool:
         return self != Filters()
@@ -119,4 +159,6 @@ def as_json(value: Any) -> Any:
         return {key: as_json(item) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
         return as_json(vars(value))
+    if isinstance(value, datetime):
+        return value.isoformat()
     return str(value) if isinstance(value, Decimal) else value

@@ -1,18 +1,21 @@
 """Turns a judgement into result pages of any length."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from packlens.indexer.store import products
-from packlens.indexer.store.products import StoredProduct, folded
-from packlens.search.answer import Choice, Hit, SearchResult
+from packlens.indexer.store import gallery, products
+from packlens.indexer.store.gallery import StoredPhoto
+from packlens.indexer.store.products import StoredProduct, within
+from packlens.records import Product
+from packlens.search.answer import Choice, Hit, SearchResult, Variant
 from packlens.search.evidence.words import telling_words
 from packlens.search.snapshot import Snapshot
 
-_PRODUCT_FIELDS = [field.name for field in dataclasses.fields(Hit) if field.name not in ("image", "score")]
+_ALTERNATIVES = 4
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,8 @@ class Ranked:
 class Judgement:
     """The slow part of a search. `answer` lacks only its lists.
 
-    `ranked` are the candidates that were weighed. If there is a `vector`, all other products but `without` follow,
-    scored by their cosine to it.
+    `ranked` are the candidates that were weighed. If there is a `vector`, all other products but `without` and its
+    variants follow, scored by their cosine to it.
     """
 
     answer: SearchResult
@@ -37,17 +40,23 @@ class Judgement:
     vector: np.ndarray | None = None
     without: int | None = None
 
+    @property
+    def exact(self) -> bool:
+        """Whether a barcode or typed words chose among variants, and not a photo that they may share."""
+        return bool(self.answer.barcode) or (self.answer.size is None and self.without is None)
+
 
 def page(snapshot: Snapshot, judgement: Judgement, top: int) -> SearchResult:
-    hits = _hits(snapshot, judgement, top)
-    category, allowed = folded(judgement.answer.category or ""), folded(snapshot.filters.category)
+    found, category, wanted = hits(snapshot, judgement, top), judgement.answer.category, snapshot.filters.category
     same = []
-    if category and allowed in ("", category):
-        same = [hit for hit in hits[:top] if folded(hit.category) == category]
-        if len(same) < top <= len(hits):
-            within = dataclasses.replace(snapshot, filters=dataclasses.replace(snapshot.filters, category=category))
-            same = [hit for hit in _hits(within, judgement, top) if folded(hit.category) == category]
-    return dataclasses.replace(judgement.answer, results=tuple(hits[:top]), same_category=tuple(same[:top]))
+    if category and (not wanted or within(category, wanted)):
+        same = [hit for hit in found if within(hit.category, [category])]
+        if len(same) < top <= len(found):
+            same = hits(_narrowed(snapshot, category=category), judgement, top)
+    others = _alternatives(snapshot, found[0].id) if found and found[0].in_stock is False else []
+    return dataclasses.replace(
+        judgement.answer, results=tuple(found), same_category=tuple(same), alternatives=tuple(others)
+    )
 
 
 def choices(snapshot: Snapshot, stored: Sequence[StoredProduct]) -> tuple[Choice, ...]:
@@ -56,20 +65,77 @@ def choices(snapshot: Snapshot, stored: Sequence[StoredProduct]) -> tuple[Choice
     return tuple(Choice(entry.product.id, told) for entry, told in zip(stored, words, strict=True))
 
 
-def _hits(snapshot: Snapshot, judgement: Judgement, top: int) -> list[Hit]:
-    """The weighed candidates and the nearest others that pass the filters, best first."""
-    best = {each.product: each for each in judgement.ranked}
+def hits(snapshot: Snapshot, judgement: Judgement, top: int) -> list[Hit]:
+    """The best of the weighed candidates and the nearest others that pass the filters, a family's variants as one."""
+    connection, ranked = snapshot.connection, list(judgement.ranked)
+    passing = snapshot.model.index.passing(connection, np.array([r.photo for r in ranked], int), snapshot.filters)
+    best = {each.product: each for each, passes in zip(ranked, passing, strict=True) if passes}
     for other in () if judgement.vector is None else snapshot.nearest(judgement.vector, top + 1):
-        if other.product not in best and other.product != judgement.without:
-            best[other.product] = Ranked(other.product, other.photo, other.cosine)
-    stored = products.by_keys(snapshot.connection, best)
-    shown = snapshot.photos(each.photo for each in best.values())
-    return [
-        Hit(
-            **{name: getattr(stored[each.product].product, name) for name in _PRODUCT_FIELDS},
-            image=shown[each.photo].hash,
-            score=round(min(1.0, each.score), 4),
+        best.setdefault(other.product, Ranked(other.product, other.photo, other.cosine))
+    stored = products.by_keys(connection, {*best, judgement.without or 0})
+    leaders: dict[int, Ranked] = {}
+    for each in sorted(best.values(), key=lambda each: -each.score):
+        if each.product in stored:  # The index may be newer than the snapshot.
+            leaders.setdefault(stored[each.product].family, each)
+    if judgement.without in stored:
+        leaders.pop(stored[judgement.without].family, None)
+    shown = [(each, stored[each.product]) for each in list(leaders.values())[:top]]
+    families = products.variants(connection, (entry for _, entry in shown))
+    forms = [families.get(entry.family, [entry]) for _, entry in shown]
+    photos = gallery.photos_of(connection, (form.key for family in forms for form in family))
+    found = []
+    for (each, entry), family in zip(shown, forms, strict=True):
+        if not judgement.exact:
+            entry = _stocked_twin(snapshot, entry, each.photo, family, photos)
+        variants = (Variant(**_offered(form.product, photos[form.key])) for form in family if form.key != entry.key)
+        found.append(
+            Hit(
+                **_offered(entry.product, photos[entry.key], each.photo),
+                brand=entry.product.brand,
+                category=entry.product.category,
+                score=round(min(1.0, each.score), 4),
+                variants=tuple(variants),
+            )
         )
-        for each in sorted(best.values(), key=lambda each: -each.score)
-        if each.photo in shown
-    ]
+    return found
+
+
+def _offered(product: Product, photos: Sequence[StoredPhoto], nearest: int = 0) -> dict[str, Any]:
+    public = {photo.key: photo.hash for photo in photos if photo.public}
+    price, regular_price = product.prices()
+    image = public.get(nearest) or next(iter(public.values()), "")
+    copied = {name: getattr(product, name) for name in ("id", "title", "currency", "in_stock", "url")}
+    return copied | {"price": price, "regular_price": regular_price, "image": image}
+
+
+def _stocked_twin(
+    snapshot: Snapshot,
+    entry: StoredProduct,
+    photo: int,
+    family: Sequence[StoredProduct],
+    photos: Mapping[int, Sequence[StoredPhoto]],
+) -> StoredProduct:
+    """A photo that variants share names none of them, so one that can be bought stands for them all."""
+    if entry.product.in_stock is not False:
+        return entry
+    seen = {each.hash for each in photos[entry.key] if each.key == photo}
+    stocked = [form for form in family if form.product.in_stock is not False]
+    twins = [(form, each.key) for form in stocked for each in photos[form.key] if each.hash in seen]
+    keys = np.array([key for _, key in twins], int)
+    passing = np.flatnonzero(snapshot.model.index.passing(snapshot.connection, keys, snapshot.filters))
+    return twins[passing[0]][0] if len(passing) else entry
+
+
+def _alternatives(snapshot: Snapshot, product_id: str) -> list[Hit]:
+    """The products most like one that are not sold out: of its category, if that has any."""
+    stored = products.by_id(snapshot.connection, product_id)
+    like = Judgement(SearchResult(), vector=snapshot.descriptor_of(stored.key), without=stored.key)
+    stocked = _narrowed(snapshot, in_stock=True)
+    kindred = hits(
+        _narrowed(stocked, category=stored.product.category or stocked.filters.category), like, _ALTERNATIVES
+    )
+    return kindred or hits(stocked, like, _ALTERNATIVES)
+
+
+def _narrowed(snapshot: Snapshot, **filters: Any) -> Snapshot:
+    return dataclasses.replace(snapshot, filters=dataclasses.replace(snapshot.filters, **filters))

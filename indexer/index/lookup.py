@@ -1,22 +1,19 @@
 """Keeps one model's vector index equal to the database, and answers filtered look-ups from it."""
 
 import contextlib
-import functools
-import hashlib
-import math
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from packlens.indexer.index import columns
 from packlens.indexer.index.vectors import Allowed, Neighbours, VectorIndex, training_size
-from packlens.indexer.store import changes, descriptors, models, products
+from packlens.indexer.store import changes, descriptors, models
 from packlens.indexer.store.changes import Revision
 from packlens.indexer.store.database import Connection
 from packlens.indexer.store.models import Model
-from packlens.indexer.store.products import folded
 from packlens.records import Filters
 
 INDEX_FILE = "index.faiss"
@@ -32,7 +29,7 @@ class Lookup:
     def __init__(self, folder: Path, model: Model) -> None:
         self._folder, self._model = folder, model
         self._index: VectorIndex | None = None
-        self._kept_filters: dict[str, Allowed] = {}
+        self._kept_filters: dict[str, tuple[Allowed, float]] = {}  # Each with the time up to which it holds.
         self._lock = threading.RLock()
 
     def refresh(self, connection: Connection, *, save: bool = False) -> VectorIndex:
@@ -100,25 +97,16 @@ class Lookup:
         for key, stored in descriptors.of_photos(connection, self._model.key, first).items():
             cosines[first.index(key)] = stored @ vector
         order = np.argsort(-cosines, kind="stable")
-        return Neighbours(found.photos[order], found.products[order], cosines[order])
+        return Neighbours(found.photos[order], found.products[order], cosines[order], found.families[order])
 
     def _allowed(self, connection: Connection, index: VectorIndex, filters: Filters) -> Allowed:
-        if kept := self._kept_filters.get(repr(filters)):
-            return kept
-        columns = index.columns
-        mask = columns["product"] > 0
-        for name, wanted in (("category", filters.category), ("brand", filters.brand)):
-            if wanted:
-                mask &= columns[name] == _code(wanted)
-        if filters.min_price is not None:
-            mask &= columns["price"] >= float(filters.min_price)
-        if filters.max_price is not None:
-            mask &= columns["price"] <= float(filters.max_price)
-        for name, value in filters.attributes.items():
-            mask &= np.isin(columns["product"], products.with_attribute(connection, name, value))
-        allowed = Allowed.of(mask)
-        if changes.revision(connection) == index.revision:  # An older view's attributes are no good to others.
-            self._kept_filters = dict(list(self._kept_filters.items())[-_KEPT_FILTERS:]) | {repr(filters): allowed}
+        now = time.time()
+        allowed, until = self._kept_filters.get(repr(filters), (None, 0))
+        if allowed is None or until <= now:
+            allowed = Allowed.of(columns.passing(connection, index.columns, filters, now))
+            if changes.revision(connection) == index.revision:  # An older view's attributes are no good to others.
+                kept = {repr(filters): (allowed, columns.next_price_change(index.columns, now))}
+                self._kept_filters = dict(list(self._kept_filters.items())[-_KEPT_FILTERS:]) | kept
         return allowed
 
     def _load(self) -> VectorIndex | None:
@@ -141,16 +129,4 @@ class Lookup:
 
     def _add(self, connection: Connection, index: VectorIndex, product_keys: list[int] | None) -> None:
         for block in descriptors.blocks(connection, self._model.key, product_keys):
-            values: dict[str, list[Any]] = {
-                "product": list(block.columns["product"]),
-                "category": list(map(_code, block.columns["category"])),
-                "brand": list(map(_code, block.columns["brand"])),
-                "price": [math.nan if price is None else float(price) for price in block.columns["price"]],
-            }
-            index.add(np.array(block.columns["key"]), block.vectors, values)
-
-
-@functools.lru_cache(maxsize=4096)
-def _code(name: str) -> int:
-    """A name as a number, so that a column of names needs no dictionary."""
-    return int.from_bytes(hashlib.blake2b(folded(name).encode(errors="replace"), digest_size=8).digest(), signed=True)
+            index.add(np.array(block.columns["key"]), block.vectors, columns.of_block(block))

@@ -13,6 +13,7 @@ import faiss
 import numpy as np
 
 from packlens.encoder.cache import replacing
+from packlens.indexer.index.columns import COLUMNS
 from packlens.indexer.store.changes import Revision
 
 EXACT_LIMIT = 20_000  # Photos. Up to here a full scan takes a few milliseconds.
@@ -20,16 +21,16 @@ _PROBED_PHOTOS = 36_000  # How many an approximate search visits: about the leas
 _FEW = 2000  # A filter that leaves no more photos than this has them all compared.
 _TRAINING_PER_LIST = 40
 _RANGE_MARGIN = 0.25  # Widens each 8-bit scale beyond the sample, so that later descriptors are not clipped.
-_COLUMNS = {"product": np.int32, "category": np.int64, "brand": np.int64, "price": np.float64}
 
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Photo keys (n,), their products' keys (n,) and their cosines (n,), nearest first."""
+    """Photo keys (n,), their products' keys (n,), their cosines (n,) and their families (n,), nearest first."""
 
     photos: np.ndarray
     products: np.ndarray
     cosines: np.ndarray
+    families: np.ndarray
 
 
 @contextlib.contextmanager
@@ -93,7 +94,7 @@ class VectorIndex:
             index = faiss.IndexIVFScalarQuantizer(centres, width, lists, kind, faiss.METRIC_INNER_PRODUCT)
             index.sq.rangestat_arg = _RANGE_MARGIN
             index.train(sample)
-        return cls(index, {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}, revision)
+        return cls(index, {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}, revision)
 
     def __len__(self) -> int:
         return self._index.ntotal
@@ -125,7 +126,7 @@ class VectorIndex:
             self._index.remove_ids(photos)
 
     def nearest(self, vector: np.ndarray, products: int, allowed: Allowed | None = None) -> Neighbours:
-        """The nearest allowed photos, enough to show so many products."""
+        """The nearest allowed photos, enough to show so many products. Variants count as one."""
         available = allowed.count if allowed else len(self)
         options: dict[str, Any] = {}
         if allowed:
@@ -140,12 +141,12 @@ class VectorIndex:
             parameters = (faiss.SearchParametersIVF if self.lists else faiss.SearchParameters)(**options)
             with one_thread():
                 cosines, photos = self._index.search(vector[None], count, params=parameters)
-            found = photos[0] >= 0
-            owners = self.columns["product"][photos[0, found]]
-            if len(owners) >= available or len(np.unique(owners)) >= products:
-                return Neighbours(photos[0, found], owners, cosines[0, found])
-            if count >= available and options.get("nprobe", 0) == self.lists:
-                return Neighbours(photos[0, found], owners, cosines[0, found])
+            filled = photos[0] >= 0
+            keys = photos[0, filled]
+            found = Neighbours(keys, self.columns["product"][keys], cosines[0, filled], self.columns["family"][keys])
+            exhausted = count >= available and options.get("nprobe", 0) == self.lists
+            if exhausted or len(keys) >= available or len(np.unique(found.families)) >= products:
+                return found
             count, probed = 4 * count, 4 * probed
 
     def save(self, path: Path, model: str) -> None:
@@ -166,7 +167,7 @@ class VectorIndex:
                     return None
                 file.seek(0)
                 index = faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]
-                return cls(index, {name: sidecar[name] for name in _COLUMNS}, Revision(int(number), token))
+                return cls(index, {name: sidecar[name] for name in COLUMNS}, Revision(int(number), token))
         except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
             return None
 

@@ -10,11 +10,13 @@ import sqlalchemy as sa
 from packlens.indexer.store.database import batches
 from packlens.indexer.store.gallery import from_blob, to_blob
 from packlens.indexer.store.schema import descriptors, photos, products
+from packlens.records import PRICING
 
 _KEYS: sa.BindParameter[int] = sa.bindparam("keys", expanding=True)
 # "+ 0" keeps SQLite from walking all of a model's rows in place of the few that the keys name.
 _ALL = (
-    sa.select(descriptors.c.vector, *photos.c, *products.c["id", "category", "brand", "price"])
+    sa.select(descriptors.c.vector, *photos.c, *products.c["id", "category", "brand", "source", "group"])
+    .add_columns(*products.c["currency", "in_stock", *PRICING])
     .select_from(photos.join(products).join(descriptors))
     .where(descriptors.c.model + 0 == sa.bindparam("model"))
 )
@@ -26,8 +28,8 @@ _OF_PHOTOS = sa.select(descriptors.c.photo, descriptors.c.vector).where(
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Descriptors (n, width) of some photos. `columns` has n values each for the photos' `key`, `product` and
-    `hash`, and their products' `id`, `category`, `brand` and `price`."""
+    """Descriptors (n, width) of some photos. `columns` has n values each for the photos' `key`, `product`,
+    `hash` and `private`, and for their products' `id`, `source` and the fields that filters use."""
 
     vectors: np.ndarray
     columns: Mapping[str, tuple[Any, ...]]

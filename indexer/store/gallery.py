@@ -15,6 +15,9 @@ from packlens.indexer.store.products import storable
 from packlens.indexer.store.schema import features, images, links, photos, products
 from packlens.records import Box, Word
 
+BLANK = "0" * 64
+"""The hash of the one photo of a product that has none: a plain white image, which nothing shows or counts."""
+
 _PHOTOS_OF = photos.select().where(photos.c.product.in_(sa.bindparam("keys", expanding=True))).order_by(photos.c.key)
 _BY_KEYS = photos.select().where(photos.c.key.in_(sa.bindparam("keys", expanding=True)))
 _FEATURES_OF = features.select().where(
@@ -32,6 +35,12 @@ class StoredPhoto:
     key: int
     product: int
     hash: str
+    private: bool = False
+
+    @property
+    def public(self) -> bool:
+        """Whether shoppers may see it, its hash and its words."""
+        return not self.private and self.hash != BLANK
 
 
 @dataclass(frozen=True)
@@ -57,7 +66,7 @@ def photos_of(connection: sa.Connection, product_keys: Iterable[int]) -> dict[in
     found = defaultdict(list)
     for keys in batches(map(int, product_keys)):
         for row in connection.execute(_PHOTOS_OF, {"keys": keys}):
-            found[row.product].append(StoredPhoto(row.key, row.product, row.hash))
+            found[row.product].append(StoredPhoto(*row))
     return found
 
 

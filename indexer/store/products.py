@@ -1,8 +1,14 @@
 """Products in the store."""
 
 import dataclasses
+import functools
+import hashlib
+import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +18,7 @@ from packlens.barcodes import gtin
 from packlens.errors import InvalidError, NotFoundError
 from packlens.indexer.store.database import batches
 from packlens.indexer.store.schema import facets, products
-from packlens.records import Product
+from packlens.records import AMOUNTS, PRICING, Product, as_json
 
 MAX_KEY_LENGTH = 600  # Of an id, a category or a filterable attribute: PostgreSQL indexes 2,700 bytes.
 MAX_PRICE = 10**15
@@ -20,6 +26,7 @@ BY_HAND = "added by hand"
 """The source of photos that no import brought, and so none prunes."""
 
 _FIELDS = [field.name for field in dataclasses.fields(Product)]
+_TEXTS = [name for name in _FIELDS if name not in (*PRICING, "attributes", "in_stock")]
 _BY_KEYS = products.select().where(products.c.key.in_(sa.bindparam("keys", expanding=True)))
 _ANY_BARCODE = sa.select(products.c.key).where(products.c.gtin > "").limit(1)
 
@@ -32,10 +39,36 @@ class StoredProduct:
     product: Product
     source: str
 
+    @property
+    def family(self) -> int:
+        return family(self.key, self.source, self.product.group)
+
+
+def family(key: int, source: str, group: str) -> int:
+    """A number that the variants of one product share. Two sources may each have a group "1"."""
+    return -abs(code(f"{source}\0{group}")) if group else key
+
+
+@functools.lru_cache(maxsize=4096)
+def code(name: str) -> int:
+    """A name as a number, so that a column of names needs no dictionary."""
+    return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
 
 def folded(text: str) -> str:
     """The spelling under which filters compare."""
-    return text.strip().casefold()
+    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+
+
+def within(category: str, wanted: Iterable[str]) -> bool:
+    """Whether a category is one of these, or below one. Shops write a path with ">", and folders with "/"."""
+    own = _path(category)
+    return any(own[: len(path)] == path for path in map(_path, wanted))
+
+
+@functools.lru_cache(maxsize=16384)
+def _path(category: str) -> tuple[str, ...]:
+    return tuple(re.split(r" ?[>/›»] ?", folded(category)))
 
 
 def storable(text: str) -> bool:
@@ -57,25 +90,35 @@ def source_name(given: str) -> str:
 def validate(product: Product) -> None:
     if not isinstance(product.attributes, Mapping):
         raise InvalidError("the attributes must map names to values")
-    texts = [(name, getattr(product, name)) for name in _FIELDS if name not in ("price", "attributes")]
+    texts = [(name, getattr(product, name)) for name in _TEXTS]
     texts += [(f"attribute {pair[0]!r}", text) for pair in product.attributes.items() for text in pair]
     for name, text in texts:
         if not isinstance(text, str):
             raise InvalidError(f"the {name} must be text, not {text!r}")
         if not storable(text):
             raise InvalidError(f"the {name} holds a NUL or a byte that is not UTF-8")
-        if name in ("id", "category") and len(text) > MAX_KEY_LENGTH:
+        if name in ("id", "category", "group") and len(text) > MAX_KEY_LENGTH:
             raise InvalidError(f"the {name} is longer than {MAX_KEY_LENGTH} characters")
     if not product.id.strip():
         raise InvalidError("a product needs an id")
-    if product.price is not None and not (Decimal(product.price).is_finite() and 0 <= product.price < MAX_PRICE):
-        raise InvalidError(f"the price {product.price} is not a number from zero to below {MAX_PRICE:,}")
+    for amount in (product.price, product.sale_price):
+        if amount is not None and not (Decimal(amount).is_finite() and 0 <= amount < MAX_PRICE):
+            raise InvalidError(f"the price {amount} is not a number from zero to below {MAX_PRICE:,}")
+    if not isinstance(product.in_stock, bool | None):
+        raise InvalidError(f"in_stock must be true, false or empty, not {product.in_stock!r}")
+
+
+def decoded(row: Mapping[Any, Any]) -> Product:
+    """A product from its row, or from its JSON."""
+    fields = {name: row[name] for name in _FIELDS}
+    for name in PRICING:
+        if fields[name] is not None:
+            fields[name] = (Decimal if name in AMOUNTS else datetime.fromisoformat)(fields[name])
+    return Product(**fields)
 
 
 def from_row(row: sa.Row[Any]) -> StoredProduct:
-    fields = {name: getattr(row, name) for name in _FIELDS}
-    fields["price"] = None if row.price is None else Decimal(row.price)
-    return StoredProduct(row.key, Product(**fields), row.source)
+    return StoredProduct(row.key, decoded(row._mapping), row.source)
 
 
 def by_keys(connection: sa.Connection, keys: Iterable[int]) -> dict[int, StoredProduct]:
@@ -99,13 +142,30 @@ def with_gtin(connection: sa.Connection, codes: Collection[str]) -> list[int]:
     return list(connection.scalars(sa.select(products.c.key).where(products.c.gtin.in_(codes))))
 
 
-def save(connection: sa.Connection, product: Product, source: str, key: int | None) -> int:
+def variants(connection: sa.Connection, of: Iterable[StoredProduct]) -> dict[int, list[StoredProduct]]:
+    """All members of these products' groups, by family, in the order they were added."""
+    found = defaultdict(list)
+    for groups in batches({each.product.group for each in of} - {""}):
+        rows = connection.execute(products.select().where(products.c.group.in_(groups)).order_by(products.c.key))
+        for stored in map(from_row, rows):
+            found[stored.family].append(stored)
+    return found
+
+
+def source_of_group(connection: sa.Connection, group: str) -> str | None:
+    query = sa.select(products.c.source).where(products.c.group == group).order_by(products.c.key).limit(1)
+    return connection.scalar(query) if group else None
+
+
+def save(
+    connection: sa.Connection, product: Product, source: str, key: int | None, original: Product | None = None
+) -> int:
     """Insert a product, or overwrite the one with `key`."""
-    row = {name: getattr(product, name) for name in _FIELDS} | {
-        "price": None if product.price is None else str(product.price),
+    row = {name: as_json(getattr(product, name)) for name in _FIELDS} | {
         "attributes": dict(product.attributes),
         "gtin": gtin(product.barcode),
         "source": source,
+        "original": as_json(original),
     }
     if key is None:
         key = int(connection.execute(products.insert().returning(products.c.key), row).scalar_one())
@@ -139,9 +199,10 @@ def has_barcodes(connection: sa.Connection) -> bool:
     return connection.scalar(_ANY_BARCODE) is not None
 
 
-def with_attribute(connection: sa.Connection, name: str, value: str) -> list[int]:
-    query = sa.select(facets.c.product).where(facets.c.name == folded(name), facets.c.value == folded(value))
-    return list(connection.scalars(query)) if storable(name + value) else []
+def with_attribute(connection: sa.Connection, name: str, values: Iterable[str]) -> list[int]:
+    wanted = [folded(value) for value in values if storable(value)]
+    query = sa.select(facets.c.product).where(facets.c.name == folded(name), facets.c.value.in_(wanted))
+    return list(connection.scalars(query)) if storable(name) else []
 
 
 def attribute_names(connection: sa.Connection) -> list[str]:

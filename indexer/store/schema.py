@@ -52,8 +52,20 @@ products = _table(
     _column("description"),
     _column("attributes", Json),
     _column("source"),
+    sa.Column("sale_price", sa.Text),
+    sa.Column("sale_start", sa.Text),
+    sa.Column("sale_end", sa.Text),
+    sa.Column("in_stock", sa.Boolean),
+    _column("group", index=True, server_default=""),
+    sa.Column("original", Json),  # The product as its sources have it, where it was changed by hand.
     counted=True,
 )
+
+# Products that a source no longer has live, each with its former row. Their photos wait in `aside`.
+withdrawn = _table("withdrawn", _column("id", primary_key=True), _column("source", index=True), _column("row", Json))
+
+# What the last imports of a source were given, and what came of them.
+sources = _table("sources", _column("name", primary_key=True), _column("record", Json))
 
 # Attributes again, case-folded, for filters.
 facets = _table(
@@ -64,7 +76,13 @@ facets = _table(
     sa.Index("ix_facets_name_value", "name", "value"),
 )
 
-photos = _table("photos", _owner("product", index=True), _column("hash", index=True), counted=True)
+photos = _table(
+    "photos",
+    _owner("product", index=True),
+    _column("hash", index=True),
+    _column("private", sa.Boolean, server_default=sa.false()),
+    counted=True,
+)
 
 # Which source lists a photo, and where. A photo stays for as long as one source lists it.
 links = _table(
@@ -74,6 +92,20 @@ links = _table(
     _column("location"),
     _column("crop", Json),
     _column("stamp"),
+    counted=True,
+)
+
+# Links that no search uses: to photos that were `removed` by hand, and those of withdrawn products.
+aside = _table(
+    "aside",
+    _column("id", index=True),
+    _column("hash", index=True),
+    _column("source", index=True),
+    _column("location"),
+    _column("crop", Json),
+    _column("stamp"),
+    _column("private", sa.Boolean),
+    _column("removed", sa.Boolean),
     counted=True,
 )
 
@@ -139,6 +171,23 @@ jobs = _table(
     _column("total", sa.Integer),
     _column("message"),
     _column("result", Json),
+)
+
+# What shoppers said of an answer. `hash` is empty without a photo; a photo that is learnt from is in `images`.
+feedback = _table(
+    "feedback",
+    _column("created"),
+    _column("state", index=True),
+    _column("product"),
+    _column("shown"),
+    _column("verdict"),
+    _column("hash", index=True),
+    sa.Column("jpeg", sa.LargeBinary),
+    counted=True,
+)
+
+tallies = _table(
+    "tallies", _column("day", primary_key=True), _column("kind", primary_key=True), _column("count", sa.Integer)
 )
 
 # One row per recent change of a product. A cached index replays the rows that it has not seen; the random token

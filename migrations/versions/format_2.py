@@ -1,17 +1,50 @@
-"""Catalog format 2: a model keeps its calibration and what it learnt, and jobs have a table."""
+"""Catalog format 2: sales, stock, variants, changes by hand, private photos, feedback, calibration and jobs."""
 
 import json
 
 import sqlalchemy as sa
 from alembic import op
 
-from packlens.migrations.versions.format_1 import columns, owner
+from packlens.migrations.versions.format_1 import columns, counted, owner
 
 revision = "2"
 down_revision = "1"
 
 
 def upgrade() -> None:
+    _products()
+    _feedback()
+    _models()
+    _jobs()
+
+
+def _products() -> None:
+    for name in ("sale_price", "sale_start", "sale_end", "original"):
+        op.add_column("products", sa.Column(name, sa.Text))
+    op.add_column("products", sa.Column("in_stock", sa.Boolean))
+    op.add_column("products", *columns("group", index=True, server_default=""))
+    op.add_column("photos", *columns("private", sa.Boolean, server_default=sa.false()))
+    op.create_table("withdrawn", *columns("id", primary_key=True), *columns("source", index=True), *columns("row"))
+    op.create_table("sources", *columns("name", primary_key=True), *columns("record"))
+    counted(
+        "aside",
+        *columns("id hash source", index=True),
+        *columns("location crop stamp"),
+        *columns("private removed", sa.Boolean),
+    )
+
+
+def _feedback() -> None:
+    counted(
+        "feedback",
+        *columns("state hash", index=True),
+        *columns("created product shown verdict"),
+        sa.Column("jpeg", sa.LargeBinary),
+    )
+    op.create_table("tallies", *columns("day kind", primary_key=True), *columns("count", sa.Integer))
+
+
+def _models() -> None:
     op.add_column("models", sa.Column("calibration", sa.Text))
     op.create_table("learnt", owner("model", primary_key=True), owner("product", primary_key=True, index=True))
     # Format 1 did not record what training saw, and went by the photos of the day.
@@ -19,6 +52,9 @@ def upgrade() -> None:
         "INSERT INTO learnt (model, product) SELECT models.key, many.product FROM models, "
         "(SELECT product FROM photos GROUP BY product HAVING count(*) >= 5) AS many WHERE models.files <> '{}'"
     )
+
+
+def _jobs() -> None:
     jobs = op.create_table(
         "jobs",
         *columns("id", primary_key=True),
