@@ -8,11 +8,12 @@ from pathlib import Path
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits, own
 from packlens.indexer.sources.coverage import PartialListing
-from packlens.indexer.sources.folders import Folders, read_folder, read_folder_queries
+from packlens.indexer.sources.folders import Folders, read_folder
 from packlens.indexer.sources.offers import assemble
+from packlens.indexer.sources.queries import LabelledPhoto, folder_queries, table_queries
 from packlens.indexer.sources.recognise import open_table
 from packlens.indexer.sources.table import FIELDS
-from packlens.records import LabelledPhoto, Listing
+from packlens.records import Listing
 
 __all__ = ["FIELDS", "Folders", "read_queries", "read_source"]
 
@@ -50,9 +51,9 @@ def read_queries(
     """The labelled photos of a folder or table. Any bad row raises, since it would skew a score."""
     with _reporting_failure(path):
         if _is_folder(path, columns, folders):
-            return read_folder_queries(path.resolve(), folders, confine)
+            return folder_queries(path.resolve(), folders, confine)
         with path.open("rb") as file:
-            queries = list(own.queries(open_table(path, file, columns or {})[1], confine))
+            queries = list(table_queries(open_table(path, file, columns or {})[1], confine))
     if not queries:
         raise SourceError(f"{path}: lists no photos.")
     return queries

@@ -11,7 +11,7 @@ from packlens.errors import SourceError
 from packlens.indexer.sources import limits
 from packlens.indexer.sources.coverage import Coverage, PartialListing
 from packlens.indexer.sources.locations import OUTSIDE, is_inside
-from packlens.records import Entry, LabelledPhoto, Listing, PhotoLink, Problem, Product
+from packlens.records import Entry, Listing, PhotoLink, Problem, Product
 
 Folders = Literal["category", "product"]
 """What a photo's folder names where it is the only level."""
@@ -28,8 +28,8 @@ def read_folder(root: Path, folders: Folders | None, confine: Path | None) -> Li
     problems: list[Problem] = []
     entries: list[Entry] = []
     layouts: set[str] = set()
-    for parts, photos in _walk(root, confine, problems):
-        product, category = _labels(parts, folders)
+    for parts, photos in walk(root, confine, problems):
+        product, category = labels(parts, folders)
         layouts.add("category/" * bool(category) + "product/" * bool(product) + "photo")
         if product:
             links = tuple(PhotoLink(location) for _, location in photos)
@@ -41,36 +41,23 @@ def read_folder(root: Path, folders: Folders | None, confine: Path | None) -> Li
                 for name, at in photos
             )
     if not entries:
-        raise _no_photos(root, problems)
+        raise no_photos(root, problems)
     kind = "flat folder" if layouts == {"photo"} else "folder of " + " and ".join(sorted(layouts))
     return PartialListing(kind, tuple(entries), tuple(problems), Coverage(guessed=True))
 
 
-def read_folder_queries(root: Path, folders: Folders | None, confine: Path | None) -> list[LabelledPhoto]:
-    """The photos of a folder, labelled by their subfolders."""
-    problems: list[Problem] = []
-    queries: list[LabelledPhoto] = []
-    for parts, photos in _walk(root, confine, problems):
-        if not parts:
-            raise SourceError(f"{photos[0][1]}: has no label. Move it into a category or product folder.")
-        queries.extend(LabelledPhoto(PhotoLink(at), *_labels(parts, folders)) for _, at in photos)
-    if problems or not queries:
-        raise _no_photos(root, problems)
-    return queries
-
-
-def _no_photos(root: Path, problems: list[Problem]) -> SourceError:
+def no_photos(root: Path, problems: list[Problem]) -> SourceError:
     return SourceError(str(problems[0]) if problems else f"{root}: holds no photos.")
 
 
-def _labels(parts: tuple[str, ...], folders: Folders | None) -> tuple[str, str]:
+def labels(parts: tuple[str, ...], folders: Folders | None) -> tuple[str, str]:
     """The product id, if the folder is a product's, and the category."""
     if len(parts) > 1 or folders == "product":
         return "/".join(parts), "/".join(parts[:-1])
     return "", "/".join(parts)
 
 
-def _walk(
+def walk(
     root: Path, confine: Path | None, problems: list[Problem]
 ) -> Iterator[tuple[tuple[str, ...], list[tuple[str, str]]]]:
     """Each folder that holds photos: its names below the root, and its photos' names and paths."""

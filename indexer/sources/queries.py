@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packlens.errors import PhotoError, SourceError
-from packlens.indexer.sources.folders import Folders, _labels, _no_photos, _walk
+from packlens.indexer.sources.folders import Folders, labels, no_photos, walk
 from packlens.indexer.sources.locations import locate
 from packlens.indexer.sources.offers import spoiled
-from packlens.indexer.sources.own import _image_places, _images
+from packlens.indexer.sources.own import image_columns, images_of
 from packlens.indexer.sources.table import Row, Table
 from packlens.records import Box, PhotoLink, Problem
 
@@ -49,24 +49,24 @@ def folder_queries(root: Path, folders: Folders | None, confine: Path | None) ->
     """The photos of a folder, labelled by their subfolders."""
     problems: list[Problem] = []
     queries: list[LabelledPhoto] = []
-    for parts, photos in _walk(root, confine, problems):
+    for parts, photos in walk(root, confine, problems):
         if not parts:
             raise SourceError(f"{photos[0][1]}: has no label. Move it into a category or product folder.")
-        product, category = _labels(parts, folders)
+        product, category = labels(parts, folders)
         queries.extend(LabelledPhoto(PhotoLink(at), (product,) if product else (), category) for _, at in photos)
     if problems or not queries:
-        raise _no_photos(root, problems)
+        raise no_photos(root, problems)
     return queries
 
 
 def table_queries(table: Table, confine: Path | None) -> Iterator[LabelledPhoto]:
     """A labelled photo per image. The first bad row raises."""
     _find_columns(table)
-    image_places = _image_places(table)
+    image_places = image_columns(table)
     folder = str(table.path.absolute().parent.resolve())
     for row in table:
         try:
-            images = _images(row, image_places)
+            images = images_of(row, image_places)
             if cause := _fault(row, images):
                 raise PhotoError(cause)
             for image in images:

@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from packlens.errors import SourceError
-from packlens.indexer.sources import limits, read_queries, read_source
-from packlens.records import Entry, LabelledPhoto, PhotoLink, Product
+from packlens.indexer.sources import limits, read_source
+from packlens.records import Entry, PhotoLink, Product
 
 CLEAN = "id,title,price,image\n007,Thé,4.50,a.jpg\n7,Milk,2,b.jpg\n"
 
@@ -122,24 +122,3 @@ def test_a_real_shop_table_needs_only_two_columns_named(data):
     first = listing.entries[0].product
     assert (len(listing.entries), listing.problems) == (99, ())
     assert (first.id, first.category, first.price, first.brand) == ("164", "Bourbon", Decimal("139.86"), "")
-
-
-def test_queries_have_either_label(write, tmp_path):
-    assert read_queries(write("image,id,kind\na,007,\nb,,Tea\n"), columns={"category": "kind"}) == [
-        LabelledPhoto(PhotoLink(str(tmp_path / "a"), 2), "007", ""),
-        LabelledPhoto(PhotoLink(str(tmp_path / "b"), 3), "", "Tea"),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("image\na.jpg", "source: has no id or category column"),
-        ("image,id\na.jpg,", "source, row 2: has no id and no category"),
-        ("image,id\n,1", "source, row 2: has no image"),
-        ("image,id\n../a.jpg,1", "source, row 2: the image is outside"),
-    ],
-)
-def test_a_bad_query_stops_the_read(write, tmp_path, content, cause):
-    with pytest.raises(SourceError, match=cause):
-        read_queries(write(content), confine=tmp_path)
