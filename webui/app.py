@@ -4,7 +4,6 @@ from importlib.metadata import version
 from urllib.parse import quote
 
 from apiflask import APIFlask
-from flask import request
 from werkzeug.routing import BaseConverter
 
 from packlens.catalog import Catalog
@@ -12,15 +11,15 @@ from packlens.webui.api import jobs as jobs_api
 from packlens.webui.api import products as products_api
 from packlens.webui.api import search as search_api
 from packlens.webui.api import spec
+from packlens.webui.auth.allowances import limit
 from packlens.webui.auth.security import secure
 from packlens.webui.errors import handle_failures
 from packlens.webui.options import Options
 from packlens.webui.pages import account, jobs, products, shop
 from packlens.webui.pages.carried import MAX_FIELD
 from packlens.webui.pages.formats import add_formats
+from packlens.webui.pages.languages import translate
 from packlens.webui.site import Site
-
-_UPLOADS = ("api_jobs.start_job", "jobs.start")
 
 
 class _App(APIFlask):
@@ -51,17 +50,13 @@ def create_app(catalog: Catalog, options: Options | None = None) -> APIFlask:
     app.url_map.converters["anything"] = _Anything
     app.url_map.merge_slashes = False
     site.metrics.watch(app)
-
-    @app.before_request
-    def allow_large_uploads() -> None:
-        if request.endpoint in _UPLOADS:
-            request.max_content_length = options.max_upload
-
     apis = [search_api.api, products_api.api, jobs_api.api]
     for blueprint in (*apis, shop.pages, account.pages, products.pages, jobs.pages):
         app.register_blueprint(blueprint)
     spec.describe(app, apis)
+    translate(app, options.translations)
     add_formats(app)
     handle_failures(app)
     secure(app)
+    limit(app, options.search_limit)
     return app

@@ -28,6 +28,8 @@ def failure(error: Exception) -> Failure:
     match error:
         case HTTPError(status_code=401):
             return Failure(401, "This needs a valid token, sent as: Authorization: Bearer TOKEN", error.headers)
+        case HTTPError(status_code=403):
+            return Failure(403, "This token is limited, and may not do that.")
         case HTTPError():
             # Its detail is by location, then by field.
             detail = " ".join(map(complaints, error.detail.values())) if isinstance(error.detail, dict) else ""

@@ -5,11 +5,16 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from flask_babel import _
 from werkzeug.exceptions import ServiceUnavailable
 
 T = TypeVar("T")
 
 RETRY_AFTER = 2  # Seconds: about the time in which a full queue empties.
+
+
+def busy() -> ServiceUnavailable:
+    return ServiceUnavailable(_("The server is busy. Try again in a moment."), retry_after=RETRY_AFTER)
 
 
 class Lane:
@@ -24,7 +29,7 @@ class Lane:
     def run(self, work: Callable[[], T]) -> T:
         with self._counting:
             if self._taken >= self.places:
-                raise ServiceUnavailable("The server is busy. Try again in a moment.", retry_after=RETRY_AFTER)
+                raise busy()
             self._taken += 1
         try:
             return self._threads.submit(work).result()

@@ -1,8 +1,11 @@
 """Runs the application on Waitress."""
 
 import logging
+import signal
 import socket
+import sys
 import threading
+import time
 from typing import Any, Self
 
 from waitress import create_server, wasyncore
@@ -10,15 +13,19 @@ from waitress import create_server, wasyncore
 from packlens.catalog import Catalog
 from packlens.errors import InvalidError
 from packlens.webui.app import create_app
-from packlens.webui.options import MEGABYTE, Options
+from packlens.webui.auth.allowances import SMALL_BODY, Allowance, allowance
+from packlens.webui.gate import Gate
+from packlens.webui.options import Options
 from packlens.webui.site import Site
 
 _FORWARDED = "x-forwarded-for x-forwarded-host x-forwarded-proto"
 _SPARE_THREADS = 12  # For pages, health checks and refusals while every place in the search lanes is taken.
+_PUBLIC_PHOTOS = 8  # Of the largest size: what visitors together may have on the disk.
+_LAST_ANSWERS = 30  # Seconds that a stopping server gives the requests in flight.
 
 
 class Server:
-    """Listens from the moment it is made. `run` serves until interrupted; a `with` block serves in a thread."""
+    """Listens from the moment it is made. `run` serves until Ctrl-C or SIGTERM; a `with` block serves in a thread."""
 
     def __init__(self, catalog: Catalog, options: Options | None = None) -> None:
         options = options or Options()
@@ -37,21 +44,38 @@ class Server:
             sockets=[listener],
             url_prefix=prefix,
             ident="packlens",
-            threads=self.site.photo_lane.places + self.site.word_lane.places + _SPARE_THREADS,
+            threads=sum(lane.places for lane in self.site.lanes) + _SPARE_THREADS,
             connection_limit=500,
-            asyncore_use_poll=True,
             recv_bytes=1 << 18,
-            # A little more, so that the application's own refusal is the one that is seen.
-            max_request_body_size=max(options.max_upload, options.max_photo) + 10 * MEGABYTE,
+            inbuf_overflow=SMALL_BODY,
+            max_request_body_size=sys.maxsize,  # The gate decides.
             **forwarded,
         )
+        self._gate = Gate(self._allowed, _PUBLIC_PHOTOS * options.max_photo, self._channels)
+        self._server.channel_class = self._gate.channel
+        self._deadline: float | None = None
         self._thread = threading.Thread(target=self.run, name="server", daemon=True)
 
     def run(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: self.stop())
         try:
-            self._server.run()
+            while self._deadline is None:
+                self._turn(0.2)
+            self._turn(0)  # Accepts a connection that is already waiting.
+            wasyncore.dispatcher.close(self._server)  # The listener alone.
+            self._turn(0)
+            while not self._gate.is_idle() and time.monotonic() < self._deadline:
+                self._turn(0.05)
         finally:
+            self._server.task_dispatcher.shutdown()
+            wasyncore.close_all(self._channels)
             self.site.close()
+
+    def stop(self) -> None:
+        """Take no more connections, and end once the requests in flight are answered. A second call ends at once."""
+        self._deadline = time.monotonic() + (_LAST_ANSWERS if self._deadline is None else 0)
 
     def __enter__(self) -> Self:
         self.site.catalog.warm_up()
@@ -59,10 +83,15 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._server.task_dispatcher.shutdown()
-        # The loop ends once it has no channels, and only its own thread may close them.
-        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
+        self.stop()
         self._thread.join()
+
+    def _turn(self, seconds: float) -> None:
+        wasyncore.loop(seconds, use_poll=True, map=self._channels, count=1)
+
+    def _allowed(self, environ: dict[str, Any]) -> Allowance:
+        with self.app.request_context(environ):
+            return allowance()
 
 
 def _listen(host: str, port: int) -> socket.socket:

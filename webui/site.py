@@ -24,7 +24,10 @@ class Site:
         self.photo_lane = Lane("photos", options.workers, options.queue)
         # The first query with words may wait half a minute for the text tower. Photos must not queue behind it.
         self.word_lane = Lane("words", options.workers, options.queue)
-        self.metrics = Metrics([self.photo_lane, self.word_lane])
+        # A shelf costs as much as dozens of single searches, so one runs at a time, and few wait.
+        self.shelf_lane = Lane("shelves", 1, options.queue // 8)
+        self.lanes = [self.photo_lane, self.word_lane, self.shelf_lane]
+        self.metrics = Metrics(self.lanes)
         self.jobs = Jobs(catalog, options.location)
 
     def search(self, photo: bytes | None, query: Mapping[str, Any]) -> SearchResult:
@@ -32,7 +35,7 @@ class Site:
         for name in query.get("attributes", ()):
             if not self.settings.shopfront().publishes(name):
                 raise InvalidError(f"Products cannot be filtered by {name!r}.")
-        lane = self.word_lane if query.get("text") else self.photo_lane
+        lane = self.shelf_lane if query.get("all") else self.word_lane if query.get("text") else self.photo_lane
         result = lane.run(lambda: self.catalog.search(photo, **query))
         self.metrics.verdicts.labels(result.verdict or "no photo").inc()
         return result
@@ -41,8 +44,8 @@ class Site:
         return not self.catalog.products(limit=1).products
 
     def close(self) -> None:
-        self.photo_lane.close()
-        self.word_lane.close()
+        for lane in self.lanes:
+            lane.close()
         self.jobs.close()
 
 

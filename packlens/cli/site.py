@@ -16,8 +16,9 @@ from packlens.webui.options import MEGABYTE, Options
 
 if TYPE_CHECKING:
     from packlens.catalog import Catalog
-    from packlens.webui.auth.credentials import Credentials
+    from packlens.webui.auth.credentials import Credentials, Limit
 
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _SAMPLES = 6
 _SAMPLE_TYPES = (".jpg", ".jpeg", ".png", ".webp")
 
@@ -56,6 +57,14 @@ def _serve(catalog: "Catalog", as_json: bool, **options: Any) -> None:
     "--queue", default=Options.queue, type=click.IntRange(0, 200), show_default=True, help="Searches that may wait."
 )
 @click.option(
+    "--search-limit",
+    default=Options.search_limit,
+    type=click.IntRange(0),
+    show_default=True,
+    help="Searches a minute for each client without a token. 0 allows any number.",
+)
+@click.option("--translations", type=_FOLDER, help="A folder of the shop's own LANGUAGE.po files.")
+@click.option(
     "--max-upload",
     default=Options.max_upload // MEGABYTE,
     type=click.IntRange(1),
@@ -63,11 +72,7 @@ def _serve(catalog: "Catalog", as_json: bool, **options: Any) -> None:
     metavar="MB",
     help="The largest table or zip that a manager may upload.",
 )
-@click.option(
-    "--samples",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder of photos for shoppers to try.",
-)
+@click.option("--samples", type=_FOLDER, help="A folder of photos for shoppers to try.")
 def serve(catalog: "Catalog", as_json: bool, max_upload: int, samples: Path | None, **options: Any) -> None:
     """Run the site and its HTTP API."""
     photos = sorted(path for path in samples.iterdir() if path.suffix.lower() in _SAMPLE_TYPES) if samples else []
@@ -120,17 +125,19 @@ def password(catalog: "Catalog", as_json: bool) -> None:
 @common.command("token")
 @click.argument("name", required=False)
 @click.option("--revoke", is_flag=True, help="End the token of this name.")
-def token(catalog: "Catalog", as_json: bool, name: str | None, revoke: bool) -> None:
+@click.option("--limit", type=click.Choice(["read", "stock"]), help="Only to read, or only to set prices and stock.")
+def token(catalog: "Catalog", as_json: bool, name: str | None, revoke: bool, limit: "Limit | None") -> None:
     """Make an API token, which is shown once. Without a name, list the tokens."""
     credentials = _credentials(catalog)
     if name is None:
         if revoke:
             raise click.UsageError("Give the name of the token to revoke.")
-        tokens = credentials.tokens()
-        common.present(as_json, tokens, *[f"{made}  {each}" for each, made in tokens.items()] or ["No tokens."])
+        tokens = credentials.tokens().values()
+        lines = [f"{each.created}  {each.limit or 'all':5}  {each.name}" for each in tokens]
+        common.present(as_json, {each.name: each.created for each in tokens}, *lines or ["No tokens."])
     elif revoke:
         credentials.revoke_token(name)
         common.present(as_json, {"name": name, "revoked": True}, f"Revoked {name}.")
     else:
-        made = credentials.make_token(name)
-        common.present(as_json, {"name": name, "token": made}, made)
+        made = credentials.make_token(name, limit)
+        common.present(as_json, {"name": name, "token": made, "limit": limit}, made)

@@ -76,6 +76,12 @@ def serve():
 
 
 @pytest.fixture
+def blank(tmp_path):
+    with Catalog.open(tmp_path / "blank") as catalog:
+        yield catalog
+
+
+@pytest.fixture
 def server(serve, catalog):
     """The trained shop, for one test to change."""
     return serve(catalog)

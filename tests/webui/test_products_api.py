@@ -33,6 +33,13 @@ def test_shoppers_see_published_attributes_and_a_token_sees_all(storefront):
         assert "0.4321" not in page
 
 
+def test_a_field_that_a_route_does_not_take_is_refused(storefront):
+    for path in ("/api/search?text=plum&", "/api/products?", "/api/categories?", "/api/jobs?"):
+        response = storefront.program.get(f"{path}catagory=Beer")
+        assert (response.status_code, "'catagory'" in response.json()["error"]) == (400, True)
+    assert "'prun'" in storefront.program.start("train", prun=True).json()["error"]
+
+
 def test_a_photo_is_served_whole_or_small(storefront):
     client = storefront.visitor()
     [digest] = client.get("/api/products/kestrel-stout").json()["images"]

@@ -97,6 +97,7 @@ def test_filters_tell_nothing_of_unpublished_attributes(storefront):
         ({"crop": "0.9,0,0.1,1"}, 422, "crop"),
         ({"min_price": "NaN"}, 400, "min_price"),
         ({"attribute": "size"}, 400, "NAME=VALUE"),
+        ({"max_prize": "2"}, 400, "no field called 'max_prize'"),
         ({"like": "kestrel-lager"}, 422, "or else"),
     ],
 )

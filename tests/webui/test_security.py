@@ -2,14 +2,9 @@ import re
 
 import pytest
 
-from packlens import Catalog
 from packlens.webui.visibility import web_link
 
-
-@pytest.fixture
-def blank(tmp_path):
-    with Catalog.open(tmp_path / "blank") as catalog:
-        yield catalog
+OPEN_POSTS = [("POST", "/api/search")]
 
 
 def routes(server, start):
@@ -24,12 +19,27 @@ def logged_in(client):
 
 def test_every_write_and_every_job_route_needs_a_token(storefront):
     guarded = [(m, path) for m, path in routes(storefront, "/api/") if m != "GET" or re.search("jobs|status", path)]
-    guarded.remove(("POST", "/api/search"))
+    guarded = [route for route in guarded if route not in OPEN_POSTS]
     assert len(guarded) == 13
     manager = storefront.visitor()
     manager.log_in()
     for client in (storefront.visitor(), storefront.visitor("pl_wrong"), manager):
         assert {client.request(*route).status_code for route in guarded} == {401}
+
+
+def test_a_limited_token_only_reads_or_only_sets_prices_and_stock(server):
+    reader, till = (server.visitor(server.site.credentials.make_token(limit, limit)) for limit in ("read", "stock"))
+    writes = [route for route in routes(server, "/api/") if route[0] != "GET" and route not in OPEN_POSTS]
+    assert {reader.request(*route).status_code for route in writes} == {403}
+    assert {till.request(*route).status_code for route in writes if route[0] != "PATCH"} == {403}
+    assert (reader.get("/api/status").status_code, till.get("/api/status").status_code) == (200, 403)
+
+    path = "/api/products/kestrel-stout"
+    server.catalog.edit("kestrel-stout", attributes={"cost": "1"})
+    assert till.patch(path, json={"price": "1", "title": "Renamed"}).status_code == 403
+    assert till.patch(path, json={"price": "9.99"}).json()["attributes"] == {}
+    seen = reader.get(path).json()
+    assert (seen["title"], seen["price"], seen["attributes"]) == ("Kestrel Stout", "9.99", {"cost": "1"})
 
 
 def test_every_managers_page_needs_the_login(storefront):

@@ -5,8 +5,12 @@ import signal
 import socket
 import subprocess
 import sys
+import time
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import requests
+from urllib3 import encode_multipart_formdata
 
 from packlens import Catalog
 from packlens.webui.app import create_app
@@ -22,13 +26,26 @@ def started(*arguments):
             process.send_signal(signal.SIGTERM)
 
 
-def test_serve_listens_on_loopback_and_offers_samples(trained, shop):
+def test_serve_listens_on_loopback_and_finishes_its_searches_when_told_to_stop(trained, shop):
     with started("serve", "--json", "--catalog", trained.folder, "--samples", shop.photos[0].parent) as process:
         url = json.loads(process.stdout.readline())["url"]
         assert re.fullmatch(r"http://127\.0\.0\.1:\d+/", url)
-        answer = requests.post(f"{url}api/search", files={"photo": shop.photos[0].read_bytes()}).json()
-        assert (answer["verdict"], answer["results"][0]["id"]) == ("match", "sunvale-orange")
         assert requests.get(f"{url}samples/0").content == shop.photos[0].read_bytes()
+
+        body, kind = encode_multipart_formdata({"photo": ("a.jpg", shop.photos[0].read_bytes())})
+        address = ("127.0.0.1", urlsplit(url).port)
+        with contextlib.closing(HTTPConnection(*address)) as searching:
+            searching.request("POST", "/api/search", body[:99], {"Content-Type": kind, "Content-Length": len(body)})
+            requests.get(f"{url}healthz")
+            process.send_signal(signal.SIGTERM)
+            with contextlib.suppress(ConnectionError):
+                while True:
+                    socket.create_connection(address).close()
+                    time.sleep(0.05)
+            searching.send(body[99:])
+            answer = json.load(searching.getresponse())
+        assert (answer["verdict"], answer["results"][0]["id"]) == ("match", "sunvale-orange")
+        assert process.wait() == 0
 
 
 def test_a_port_in_use_gets_one_line(cli, tmp_path):
@@ -44,11 +61,12 @@ def test_commands_set_the_password_and_make_and_revoke_tokens(cli, tmp_path):
         return subprocess.run(command, input=line, text=True, capture_output=True).returncode
 
     assert (set_password("short\n"), set_password("long enough, this\n")) == (1, 0)
-    token = cli("token", "shop", "--catalog", tmp_path).stdout.strip()
+    token = cli("token", "shop", "--limit", "read", "--catalog", tmp_path).stdout.strip()
     assert list(json.loads(cli("token", "--json", "--catalog", tmp_path).stdout)) == ["shop"]
     with Catalog.open(tmp_path) as catalog:
         app, headers = create_app(catalog), {"Authorization": f"Bearer {token}"}
         assert app.extensions["packlens"].credentials.accepts_password("long enough, this")
         assert app.test_client().get("/api/jobs", headers=headers).status_code == 200
+        assert app.test_client().delete("/api/products/a", headers=headers).status_code == 403
         assert cli("token", "shop", "--revoke", "--catalog", tmp_path).returncode == 0
         assert app.test_client().get("/api/jobs", headers=headers).status_code == 401

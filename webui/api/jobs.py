@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from packlens.indexer.store.overview import Status
 from packlens.webui.api.spec import Api, answer
-from packlens.webui.api.tokens import tokens
+from packlens.webui.auth.tokens import READ, WRITE, tokens
 from packlens.webui.jobs.records import Job
 from packlens.webui.schemas.manager import NewJob, Resumption, task_of
 from packlens.webui.site import site
@@ -22,7 +22,7 @@ class JobList:
 
 
 @api.get("/api/status")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[READ])
 @api.answers(Status, 401)
 def status() -> ResponseReturnValue:
     """The catalog's counts, sources and models."""
@@ -30,7 +30,7 @@ def status() -> ResponseReturnValue:
 
 
 @api.get("/api/jobs")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[READ])
 @api.answers(JobList, 401)
 def list_jobs() -> ResponseReturnValue:
     """Recent jobs, newest first."""
@@ -38,16 +38,16 @@ def list_jobs() -> ResponseReturnValue:
 
 
 @api.post("/api/jobs")
-@api.auth_required(tokens)
-@api.input(NewJob, location="files", arg_name="order")
-@api.answers(Job, 400, 401, 409, 413, 422, status=202)
+@api.auth_required(tokens, roles=[WRITE])
+@api.takes(NewJob, "files", "order")
+@api.answers(Job, 401, 409, 413, 422, status=202)
 def start_job(order: dict[str, Any]) -> ResponseReturnValue:
     """Start a job. One runs at a time."""
     return answer(site().jobs.start(*task_of(order)), 202)
 
 
 @api.get("/api/jobs/<id>")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[READ])
 @api.answers(Job, 401, 404)
 def get_job(id: str) -> ResponseReturnValue:
     """A job's progress or result."""
@@ -55,7 +55,7 @@ def get_job(id: str) -> ResponseReturnValue:
 
 
 @api.delete("/api/jobs/<id>")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[WRITE])
 @api.answers(None, 401, 404, 409, status=204)
 def delete_job(id: str) -> ResponseReturnValue:
     """Forget a job that has ended, with its upload and reports."""
@@ -64,7 +64,7 @@ def delete_job(id: str) -> ResponseReturnValue:
 
 
 @api.post("/api/jobs/<id>/cancel")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[WRITE])
 @api.answers(Job, 401, 404, 409, status=202)
 def cancel_job(id: str) -> ResponseReturnValue:
     """Stop a job at its next step."""
@@ -72,16 +72,16 @@ def cancel_job(id: str) -> ResponseReturnValue:
 
 
 @api.post("/api/jobs/<id>/resume")
-@api.auth_required(tokens)
-@api.input(Resumption, location="query", arg_name="query")
-@api.answers(Job, 400, 401, 404, 409, status=202)
+@api.auth_required(tokens, roles=[WRITE])
+@api.takes(Resumption, "query", "query")
+@api.answers(Job, 401, 404, 409, status=202)
 def resume_job(id: str, query: dict[str, Any]) -> ResponseReturnValue:
     """Go on with a job that stopped early, or run an evaluation again."""
     return answer(site().jobs.resume(id, query["confirmed"]), 202)
 
 
 @api.post("/api/jobs/<id>/apply")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[WRITE])
 @api.answers(Job, 401, 404, 409, status=202)
 def apply_job(id: str) -> ResponseReturnValue:
     """Run the import that a preview showed."""
@@ -89,7 +89,7 @@ def apply_job(id: str) -> ResponseReturnValue:
 
 
 @api.get("/api/jobs/<id>/rows.csv")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[READ])
 @api.answers("text/csv", 401, 404)
 def job_rows(id: str) -> Response:
     """The outcome of each row of an import."""

@@ -12,7 +12,7 @@ from packlens.errors import NotFoundError
 from packlens.indexer.store.products import storable
 from packlens.records import Product
 from packlens.webui.api.spec import Api, answer
-from packlens.webui.api.tokens import tokens
+from packlens.webui.auth.tokens import READ, STOCK, WRITE, bearer, rights, tokens
 from packlens.webui.schemas.manager import NewPhotos, NewProduct, ProductPatch, contents
 from packlens.webui.schemas.shopper import Browsing, ImageSize
 from packlens.webui.settings import Shopfront
@@ -22,6 +22,7 @@ from packlens.webui.visibility import ShownProduct, shown
 api = Api("products", __name__)
 
 _YEAR = 365 * 24 * 3600
+_PRICE_AND_STOCK = {"price", "currency", "in_stock"}
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,10 @@ class Categories:
 
 
 def _audience() -> Shopfront | None:
-    """None for a manager."""
-    if not (given := request.authorization) or given.type != "bearer":
-        return site().settings.shopfront()
-    if not site().credentials.token_name(given.token or ""):
+    """None for a token that may read everything."""
+    if (token := bearer()) is None and request.authorization and request.authorization.type == "bearer":
         abort(401, "The token is not valid.")
-    return None
+    return None if token and READ in rights(token) else site().settings.shopfront()
 
 
 def _product(product_id: str, status: int = 200) -> ResponseReturnValue:
@@ -52,8 +51,8 @@ def _product(product_id: str, status: int = 200) -> ResponseReturnValue:
 
 
 @api.get("/api/products")
-@api.input(Browsing, location="query", arg_name="query")
-@api.answers(ProductPage, 400, 401)
+@api.takes(Browsing, "query", "query")
+@api.answers(ProductPage, 401)
 def list_products(query: dict[str, Any]) -> ResponseReturnValue:
     """A page of products, in the order they were added."""
     audience, page = _audience(), site().catalog.products(**query)
@@ -61,9 +60,9 @@ def list_products(query: dict[str, Any]) -> ResponseReturnValue:
 
 
 @api.post("/api/products")
-@api.auth_required(tokens)
-@api.input(NewProduct, location="files", arg_name="fields")
-@api.answers(ShownProduct, 400, 401, 409, 413, 422, status=201)
+@api.auth_required(tokens, roles=[WRITE])
+@api.takes(NewProduct, "files", "fields")
+@api.answers(ShownProduct, 401, 409, 413, 422, status=201)
 def add_product(fields: dict[str, Any]) -> ResponseReturnValue:
     """Add a product with its photos. It can be found at once."""
     images = contents(fields.pop("photos"))
@@ -79,19 +78,21 @@ def get_product(id: str) -> ResponseReturnValue:
 
 
 @api.patch("/api/products/<anything:id>")
-@api.auth_required(tokens)
-@api.input(ProductPatch, arg_name="fields")
-@api.answers(ShownProduct, 400, 401, 404, 409, 422)
+@api.auth_required(tokens, roles=[STOCK])
+@api.takes(ProductPatch, "json", "fields")
+@api.answers(ShownProduct, 401, 404, 409, 422)
 def edit_product(id: str, fields: dict[str, Any]) -> ResponseReturnValue:
     """Change a product's fields, or remove some of its photos."""
     if request.get_json(silent=True) is None:
         abort(400, "Send the changes as JSON, with Content-Type: application/json.")
+    if WRITE not in rights(tokens.current_user) and (others := fields.keys() - _PRICE_AND_STOCK):
+        abort(403, f"This token may change only prices and stock, and not: {', '.join(sorted(others))}.")
     site().catalog.edit(id, **fields)
     return _product(id)
 
 
 @api.delete("/api/products/<anything:id>")
-@api.auth_required(tokens)
+@api.auth_required(tokens, roles=[WRITE])
 @api.answers(None, 401, 404, 409, status=204)
 def remove_product(id: str) -> ResponseReturnValue:
     """Remove a product and its photos."""
@@ -100,9 +101,9 @@ def remove_product(id: str) -> ResponseReturnValue:
 
 
 @api.post("/api/photos")
-@api.auth_required(tokens)
-@api.input(NewPhotos, location="files", arg_name="fields")
-@api.answers(ShownProduct, 400, 401, 404, 409, 413, 422)
+@api.auth_required(tokens, roles=[WRITE])
+@api.takes(NewPhotos, "files", "fields")
+@api.answers(ShownProduct, 401, 404, 409, 413, 422)
 def add_photos(fields: dict[str, Any]) -> ResponseReturnValue:
     """Add photos to a product."""
     site().catalog.edit(fields["product"], add_photos=contents(fields["photos"]))
@@ -117,8 +118,8 @@ def list_categories() -> ResponseReturnValue:
 
 
 @api.get("/images/<digest>.jpg")
-@api.input(ImageSize, location="query", arg_name="query")
-@api.answers("image/jpeg", 400, 404)
+@api.takes(ImageSize, "query", "query")
+@api.answers("image/jpeg", 404)
 def image(digest: str, query: dict[str, Any]) -> Response:
     """A catalog photo, by the hash that a product or a search result gives."""
     if not storable(digest):

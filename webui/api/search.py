@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from flask import Response, abort, g, jsonify, request
+from flask import Response, g, jsonify
 from flask.typing import ResponseReturnValue
 
 from packlens.errors import InvalidError
@@ -31,12 +31,10 @@ class Health:
 
 
 @api.post("/api/search")
-@api.input(PhotoQuery, location="files", arg_name="query")
-@api.answers(SearchAnswer, 400, 404, 413, 422)
+@api.takes(PhotoQuery, "files", "query")
+@api.answers(SearchAnswer, 404, 413, 422, 429)
 def search_photo(query: dict[str, Any]) -> Response:
     """Search by a photo, by words, by both, or for products like one product."""
-    if request.args:
-        abort(400, "A POST takes its options as form fields, not in the URL.")
     if (upload := query.pop("photo", None)) is not None:
         g.photo = upload.filename
     elif "crop" in query:
@@ -45,8 +43,8 @@ def search_photo(query: dict[str, Any]) -> Response:
 
 
 @api.get("/api/search")
-@api.input(Query, location="query", arg_name="query")
-@api.answers(SearchAnswer, 400, 404, 422)
+@api.takes(Query, "query", "query")
+@api.answers(SearchAnswer, 404, 422, 429)
 def search_words(query: dict[str, Any]) -> Response:
     """Search by words, or for products like one product."""
     return jsonify(site().search(None, query).to_json(None))

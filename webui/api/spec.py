@@ -1,12 +1,13 @@
 """The OpenAPI document. Answers are described from the dataclasses that they are made of, so the two agree."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, TypeVar
 
-from apiflask import APIBlueprint, APIFlask
-from flask import Response, jsonify, request
+from apiflask import APIBlueprint, APIFlask, Schema
+from flask import Response, abort, g, jsonify, request
 from pydantic import TypeAdapter
 
 from packlens.records import as_json
@@ -17,10 +18,12 @@ _REFERENCE = "#/components/schemas/{model}"
 _ERRORS = {
     400: "The request does not fit this document.",
     401: "The token is missing or not valid.",
+    403: "The token is limited, and may not do this.",
     404: "There is no such product, photo or job.",
     409: "Other work holds the catalog, or the job's state does not allow this.",
     413: "The upload is too large.",
     422: "The request is well formed, but cannot be used: an unreadable photo, say.",
+    429: "The client has searched too often, and is sent Retry-After.",
     503: "The catalog is empty or cannot be used, or the server is at capacity and sends Retry-After.",
 }
 
@@ -47,9 +50,42 @@ class Api(APIBlueprint):
             self.kinds.add(kind)
         if kind:
             responses[status]["content"] = _json_of(kind) if isinstance(kind, type) else {kind: {}}
-        for code in (*errors, 503):
+        for code in sorted({400, *errors, *([403] if 401 in errors else []), 503}):
             responses[code] = {"description": _ERRORS[code], "content": _json_of(Error)}
-        return self.doc(responses=responses)
+        return lambda view: self.doc(responses=responses)(_strict(view))
+
+    def takes(self, schema: type[Schema], location: str, name: str) -> Callable[[View], View]:
+        """Loads a route's input as its argument `name`. `location` is "query", "json", or "files" for a form."""
+
+        def decorated(view: Any) -> Any:
+            keys = {field.data_key or key for key, field in schema().fields.items()}
+
+            @functools.wraps(view)
+            def knowing(**arguments: Any) -> Any:
+                g.known = {location: keys}
+                return view(**arguments)
+
+            return self.input(schema, location=location, arg_name=name)(knowing)
+
+        return decorated
+
+
+def _strict(view: Any) -> Any:
+    """Refuses the fields that a route does not take, since a misspelt filter would otherwise do nothing."""
+
+    @functools.wraps(view)
+    def checked(**arguments: Any) -> Any:
+        known = g.get("known", {})
+        if request.path.startswith("/api/"):
+            if request.args and "files" in known:
+                abort(400, "A POST takes its options as form fields, not in the URL.")
+            for location, given in (("query", [*request.args]), ("files", [*request.form, *request.files])):
+                if unknown := [key[:60] for key in given if key not in known.get(location, ())]:
+                    taken = ", ".join(sorted(known.get(location, ()))) or "none"
+                    abort(400, f"There is no field called {unknown[0]!r} here. The fields are: {taken}.")
+        return view(**arguments)
+
+    return checked
 
 
 def _json_of(kind: type) -> dict[str, Any]:

@@ -4,8 +4,9 @@ import hashlib
 import hmac
 import re
 import secrets
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
@@ -13,6 +14,17 @@ from packlens.errors import InvalidError, NotFoundError
 from packlens.indexer.store.settings import Settings
 
 MIN_PASSWORD = 10
+
+Limit = Literal["read", "stock"]
+
+
+@dataclass(frozen=True)
+class Token:
+    """One without a `limit` may do everything. With "stock" it may set prices and stock, and reads as a shopper."""
+
+    name: str
+    created: str
+    limit: Limit | None
 
 
 class Credentials:
@@ -39,11 +51,11 @@ class Credentials:
         stored = self._settings.get("login")
         return stored["key"] if stored and not self._one_off else self._own_key + (stored["key"] if stored else "")
 
-    def tokens(self) -> dict[str, str]:
-        """When each token was made, by its name."""
-        return {name: entry["created"] for name, entry in (self._settings.get("tokens") or {}).items()}
+    def tokens(self) -> dict[str, Token]:
+        """By their names."""
+        return {name: _token(name, entry) for name, entry in (self._settings.get("tokens") or {}).items()}
 
-    def make_token(self, name: str) -> str:
+    def make_token(self, name: str, limit: Limit | None = None) -> str:
         """A new token. It cannot be shown again."""
         if not re.fullmatch(r"\w[\w .-]{0,59}", name):
             raise InvalidError("Name the token with up to 60 letters, digits, spaces, dots or hyphens.")
@@ -53,7 +65,7 @@ class Credentials:
             if name in (tokens or {}):
                 raise InvalidError(f"There is already a token named {name!r}. Revoke it, or choose another name.")
             created = datetime.now(UTC).isoformat(timespec="seconds")
-            return (tokens or {}) | {name: {"hash": _digest(token), "created": created}}
+            return (tokens or {}) | {name: {"hash": _digest(token), "created": created, "limit": limit}}
 
         self._settings.change("tokens", added)
         return token
@@ -63,14 +75,18 @@ class Credentials:
             raise NotFoundError(f"There is no token named {name!r}.")
         self._settings.change("tokens", lambda tokens: {key: tokens[key] for key in tokens if key != name})
 
-    def token_name(self, token: str) -> str | None:
-        """The name of a valid token."""
-        stored, digest = self._settings.get("tokens") or {}, _digest(token)
-        return next((name for name, entry in stored.items() if hmac.compare_digest(entry["hash"], digest)), None)
+    def token(self, secret: str) -> Token | None:
+        """None for one that is not valid."""
+        stored, digest = (self._settings.get("tokens") or {}).items(), _digest(secret)
+        return next((_token(name, entry) for name, entry in stored if hmac.compare_digest(entry["hash"], digest)), None)
 
     def _hashes(self) -> list[str]:
         stored = self._settings.get("login")
         return [hashed for hashed in (self._one_off, stored and stored["hash"]) if hashed]
+
+
+def _token(name: str, entry: dict[str, Any]) -> Token:
+    return Token(name, entry["created"], entry.get("limit"))
 
 
 def _digest(token: str) -> str:

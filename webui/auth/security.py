@@ -2,13 +2,10 @@
 
 import re
 from datetime import timedelta
-from typing import Any
 
 from flask import Flask, Request, Response, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask_cors.core import get_cors_options, set_cors_headers
-from flask_limiter import Limiter
-from flask_limiter.util import get_remote_address
 from flask_login import LoginManager, UserMixin
 from flask_talisman import Talisman
 from flask_wtf import CSRFProtect
@@ -17,7 +14,6 @@ from packlens.webui.errors import is_api
 from packlens.webui.site import site
 
 MANAGE = "/manage"
-LOGIN_ATTEMPTS = "10 per minute; 60 per hour"
 
 _LOCKED = {"default-src": "'none'", "base-uri": "'none'", "frame-ancestors": "'none'"}
 _POLICY = _LOCKED | {
@@ -47,7 +43,6 @@ class _ManagerSessions(SecureCookieSessionInterface):
 
 
 def secure(app: Flask) -> None:
-    """Call this once the routes are registered."""
     app.session_interface = _ManagerSessions()
     app.config.update(
         SESSION_COOKIE_NAME="packlens",
@@ -68,12 +63,6 @@ def secure(app: Flask) -> None:
     logins = LoginManager(app, add_context_processor=False)
     logins.login_view, logins.login_message, logins.session_protection = "account.log_in", None, None
     logins.user_loader(lambda _: Manager())
-    limiter = Limiter(get_remote_address, app=app, storage_uri="memory://", headers_enabled=True)
-    throttled: Any = limiter.limit(LOGIN_ATTEMPTS, methods=["POST"], error_message="Too many attempts. Wait a while.")
-    for endpoint in ("account.log_in", "account.change_password"):
-        app.view_functions[endpoint] = throttled(app.view_functions[endpoint])
-    # The throttled views hold their limiter only weakly.
-    app.extensions["packlens.limiter"] = limiter
 
     @app.after_request
     def allow_listed_origins(response: Response) -> Response:

@@ -33,6 +33,16 @@ class Ledger:
         """Held by the server for as long as the job runs, and so released however that server ends."""
         return FileLock(self.folder(job_id) / "running.lock", thread_local=False)
 
+    def is_held(self, job_id: str) -> bool:
+        """Whether a server on this machine holds the job's lock."""
+        if not self.folder(job_id).is_dir():
+            return False
+        try:
+            with self.lock(job_id).acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
     def all(self) -> list[Job]:
         """Newest first."""
         return [self._checked(load_job(row)) for row in self._table.rows()]
@@ -63,8 +73,4 @@ class Ledger:
     def _is_alive(self, job: Job) -> bool:
         if not self.folder(job.id).is_dir():  # It belongs to a server on another machine.
             return datetime.now(UTC) - datetime.fromisoformat(job.updated) < _SILENCE
-        try:
-            with self.lock(job.id).acquire(timeout=0):
-                return False
-        except Timeout:
-            return True
+        return self.is_held(job.id)

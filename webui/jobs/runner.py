@@ -28,7 +28,7 @@ class Jobs:
         self.ledger = Ledger(catalog)
         self._location = str(catalog.folder) if catalog.is_folder else location
         self._starting = threading.Lock()
-        self._workers: dict[subprocess.Popen[bytes], threading.Thread] = {}
+        self._workers: dict[FileLock, threading.Thread] = {}
 
     def start(self, task: Task, upload: IO[bytes] | None = None) -> Job:
         with self._starting:
@@ -73,9 +73,8 @@ class Jobs:
 
     def close(self) -> None:
         """Stop this server's job, which then counts as interrupted."""
-        for process, watcher in list(self._workers.items()):
-            assert process.stdin
-            process.stdin.close()
+        for lock, watcher in list(self._workers.items()):
+            lock.release()
             watcher.join()
 
     def _require_idle(self) -> None:
@@ -112,25 +111,24 @@ class Jobs:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
             assert process.stdin
             # Not an argument, because a database's URL may hold its password.
-            process.stdin.write(json.dumps({"location": self._location, "job": job_id}).encode() + b"\n")
+            with process.stdin:
+                process.stdin.write(json.dumps({"location": self._location, "job": job_id}).encode())
             failing.pop_all()
         watcher = threading.Thread(target=self._watch, args=(job_id, process, lock), name="job", daemon=True)
-        self._workers[process] = watcher
+        self._workers[lock] = watcher
         watcher.start()
         return job
 
     def _watch(self, job_id: str, process: subprocess.Popen[bytes], lock: FileLock) -> None:
-        assert process.stdin
         try:
             status = process.wait()
-            if status and not process.stdin.closed:
+            if status and lock.is_locked:
                 cause = "was killed, perhaps for lack of memory" if status < 0 else "failed; the server's log says why"
                 with contextlib.suppress(NotFoundError):
                     self.ledger.update(job_id, state="failed", message=f"The job's process {cause}.")
         finally:
-            process.stdin.close()
             lock.release()
-            del self._workers[process]
+            del self._workers[lock]
 
 
 def _existing(path: Path) -> Path:

@@ -1,6 +1,6 @@
 """The process that runs one job. Training's memory goes back to the system with it, and searches go first.
 
-It reads one line of JSON with the catalog's location and the job's id, and ends when its input closes.
+Its input is JSON with the catalog's location and the job's id. It ends when the server lets go of the job's lock.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from packlens.webui.jobs.ledger import Ledger
 from packlens.webui.jobs.uploads import Upload
 from packlens.webui.jobs.work import perform
 
-_REPORT_EVERY = 0.7  # Seconds.
+_REPORT_EVERY, _ASK_EVERY = 0.7, 0.2  # Seconds.
 
 
 class _Cancelled(Exception):
@@ -64,20 +64,21 @@ def run(catalog: Catalog, job_id: str) -> None:
         upload.discard()
 
 
-def _end_with_server() -> None:
-    # Not `sys.stdin.read`, whose lock would hold up the interpreter's own exit.
-    os.read(sys.stdin.fileno(), 1)
+def _end_with_server(ledger: Ledger, job_id: str) -> None:
+    # It asks rather than waits on its input, because on Windows a thread blocked there hangs every later import.
+    while ledger.is_held(job_id):
+        time.sleep(_ASK_EVERY)
     if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)  # This process and the extraction workers that it started.
     os._exit(1)
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_server, daemon=True).start()
+    order = json.load(sys.stdin)
     if hasattr(os, "nice"):
         os.nice(5)
     with Catalog.open(order["location"]) as catalog:
+        threading.Thread(target=_end_with_server, args=(Ledger(catalog), order["job"]), daemon=True).start()
         run(catalog, order["job"])
 
 

@@ -10,7 +10,7 @@ from marshmallow import ValidationError
 from packlens.errors import InvalidError
 from packlens.webui.auth.security import Manager
 from packlens.webui.pages.guard import complain, managers_pages
-from packlens.webui.schemas.manager import ShopfrontForm
+from packlens.webui.schemas.manager import NewToken, ShopfrontForm
 from packlens.webui.schemas.shopper import from_form
 from packlens.webui.settings import Shopfront
 from packlens.webui.site import site
@@ -62,7 +62,8 @@ def save_shopfront() -> ResponseReturnValue:
 
 @pages.post("/tokens")
 def make_token() -> str:
-    return _settings(site().credentials.make_token(request.form.get("token", "").strip()))
+    form = from_form(NewToken())
+    return _settings(site().credentials.make_token(form["token"].strip(), form.get("limit")))
 
 
 @pages.post("/tokens/revoke")

@@ -9,6 +9,7 @@ from werkzeug.datastructures import FileStorage
 
 from packlens.errors import InvalidError
 from packlens.indexer.sources import Folders
+from packlens.webui.auth.credentials import Limit
 from packlens.webui.jobs.records import Kind, Task
 from packlens.webui.schemas.shopper import line, mapping, pairs, price, whole
 
@@ -109,3 +110,8 @@ class ShopfrontForm(Schema):
         fields.String(validate=whole(rf"\s*{_ORIGIN}\s*", "Write each as https://shop.example, without a path.")),
         load_default=list,
     )
+
+
+class NewToken(Schema):
+    token = line("Its name.", required=True)
+    limit = fields.String(validate=validators.OneOf(get_args(Limit)))
