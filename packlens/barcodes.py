@@ -1,7 +1,16 @@
-"""One spelling for every way to write a retail barcode."""
+"""One spelling for every way to write a retail barcode, and the GTINs that a scanned code stands for."""
 
 import re
 import unicodedata
+
+# Where a code that says more than a GTIN has it: under GS1's application identifier 01.
+_CARRIERS = (
+    re.compile(r"\(01\)\s*([0-9]{14})(?![0-9])"),  # GS1-128, DataMatrix, QR and DataBar, as printed and as decoded.
+    re.compile(r"(?:^(?:\][A-Za-z][0-9])?|\x1d)01([0-9]{14})"),  # The same, as a hand scanner types it.
+    re.compile(r"^https?://[^?#]*?/(?:01|gtin)/([0-9]{8,14})(?:[/?#]|$)", re.IGNORECASE),  # GS1 Digital Link.
+)
+_IN_STORE = re.compile(r"0(?:2[0-9]|02)")  # EAN-13 from 20 to 29, and UPC-A of number system 2.
+_VALUE_DIGITS = (4, 5)  # Countries differ in how many digits a scale fills with the weight or price.
 
 
 def gtin(text: str) -> str:
@@ -26,11 +35,23 @@ def gtin(text: str) -> str:
     else:
         # A spreadsheet drops up to two leading zeros of a real UPC-A.
         readings = [digits] if len(digits) >= 10 else []
-    return next((code.zfill(14) for code in readings if _checks(code)), "")
+    return next((code.zfill(14) for code in readings if _check_digit(code[:-1]) == code[-1]), "")
 
 
-def _checks(code: str) -> bool:
-    return sum(int(digit) * (3 if place % 2 else 1) for place, digit in enumerate(reversed(code))) % 10 == 0
+def gtins_in(text: str) -> list[str]:
+    """The GTINs under which a catalog may list what a scanned or typed code is on. The first that it knows counts.
+
+    A scale's label is listed as it is, or else with zeros for its weight or price.
+    """
+    carried = (found[1] for carrier in _CARRIERS if (found := carrier.search(text.strip())))
+    if not (code := gtin(next(carried, text))):
+        return []
+    zeroed = [code[: 13 - digits].ljust(13, "0") for digits in _VALUE_DIGITS] if _IN_STORE.match(code) else []
+    return list(dict.fromkeys([code, *(body + _check_digit(body) for body in zeroed)]))
+
+
+def _check_digit(body: str) -> str:
+    return str(-sum(int(digit) * (1 if place % 2 else 3) for place, digit in enumerate(reversed(body))) % 10)
 
 
 def _expand_upc_e(code: str) -> str:
