@@ -12,10 +12,11 @@ from packlens.errors import InvalidError
 from packlens.indexer import swap
 from packlens.indexer.ingest.fetch import Fetched, Fetcher
 from packlens.indexer.loaded_model import ModelLoader
+from packlens.indexer.sources.queries import LabelledPhoto
 from packlens.indexer.store import changes, gallery, models, products
 from packlens.indexer.store.database import Connection, Store
 from packlens.indexer.store.models import Model
-from packlens.records import LabelledPhoto, PhotoLink, Progress
+from packlens.records import PhotoLink, Progress
 from packlens.trainer.examples import Example, load_examples
 from packlens.trainer.folds import fold_numbers
 from packlens.trainer.train import train_like
@@ -94,7 +95,7 @@ def hold_out(loader: ModelLoader, state: models.State, progress: Progress) -> It
             origin = next(link.location for link in links if link.hash == example.hash)
             name = f"{origin or example.product} ({example.hash[:8]})"
             hashes[name] = example.hash
-            product = example.product if example.product in known_products else ""
+            product = (example.product,) if example.product in known_products else ()
             queries.append(LabelledPhoto(PhotoLink(name), product, stored.product.category))
         _fill(scratch, source, model, kept)
         if model.files:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from packlens.indexer import swap
 from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.loaded_model import ModelLoader
+from packlens.indexer.sources.queries import LabelledPhoto
 from packlens.indexer.store import models
-from packlens.records import LabelledPhoto, Progress
+from packlens.records import Progress
 from packlens.search.evaluation.scores import Evaluation, evaluate
 from packlens.search.snapshot import opened
 from packlens.trainer.report.page import make_folder, write_report

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packlens.errors import PhotoError, SourceError
 from packlens.indexer.sources.folders import Folders, labels, no_photos, walk
-from packlens.indexer.sources.locations import locate
+from packlens.indexer.sources.locations import locate, without_login
 from packlens.indexer.sources.offers import spoiled
 from packlens.indexer.sources.own import image_columns, images_of
 from packlens.indexer.sources.table import Row, Table
@@ -25,7 +25,7 @@ class LabelledPhoto:
     """A photo with its equally right `products`, its category, or both. A missing label is empty.
 
     Figures are also given for each `kind`, which is any word. `box` is the part that shows the product, in pixels
-    of the upright photo.
+    of the upright photo. `name` is what its table or folder calls it.
     """
 
     link: PhotoLink
@@ -33,6 +33,11 @@ class LabelledPhoto:
     category: str = ""
     kind: str = ""
     box: Box | None = None
+    name: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        name = self.name or without_login(self.link.location)
+        return name if self.link.row is None else f"{name} (row {self.link.row})"
 
     @property
     def product(self) -> str:
@@ -53,7 +58,10 @@ def folder_queries(root: Path, folders: Folders | None, confine: Path | None) ->
         if not parts:
             raise SourceError(f"{photos[0][1]}: has no label. Move it into a category or product folder.")
         product, category = labels(parts, folders)
-        queries.extend(LabelledPhoto(PhotoLink(at), (product,) if product else (), category) for _, at in photos)
+        ids = (product,) if product else ()
+        queries.extend(
+            LabelledPhoto(PhotoLink(at), ids, category, name="/".join((*parts, file))) for file, at in photos
+        )
     if problems or not queries:
         raise no_photos(root, problems)
     return queries
@@ -71,7 +79,9 @@ def table_queries(table: Table, confine: Path | None) -> Iterator[LabelledPhoto]
                 raise PhotoError(cause)
             for image in images:
                 link = PhotoLink(locate(image, folder, confine), row.number)
-                yield LabelledPhoto(link, _ids(row), row["category"], row["kind"].casefold(), _box(row))
+                yield LabelledPhoto(
+                    link, _ids(row), row["category"], row["kind"].casefold(), _box(row), without_login(image)
+                )
         except PhotoError as error:
             raise SourceError(f"{table.path}, row {row.number}: {error}.") from None
 
@@ -96,7 +106,8 @@ def _find_columns(table: Table) -> None:
 def _fault(row: Row, images: list[str]) -> str:
     if not row.fault and not images:
         return "has no image"
-    if not _ids(row) and not row["category"] and row["kind"].casefold() not in _UNSTOCKED:
+    # Nobody may have been able to name a pack on a shelf.
+    if not (_ids(row) or row["category"] or row["left"] or row["kind"].casefold() in _UNSTOCKED):
         return "has no id and no category. If the shop lacks its product, write 'absent' in a column named kind"
     return row.fault or spoiled("id", row["id"]) or spoiled("category", row["category"])
 

@@ -1,6 +1,7 @@
 """`evaluate` and `experiment`."""
 
 import itertools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,13 +22,21 @@ def summary(evaluation: "Evaluation") -> list[str]:
         if scores := getattr(evaluation, level):
             lines.append(f"{'By ' + level:<16}" + "".join(f"{value:8.1f}" for value in vars(scores).values()))
     verdicts = ", ".join(f"{share:.1f}% {verdict}" for verdict, share in evaluation.verdicts.items())
-    right = "" if evaluation.match_precision is None else f" {evaluation.match_precision:.1f}% of matches are right."
-    lines.append(f"Verdicts: {verdicts}.{right}")
+    lines += [f"Verdicts: {verdicts}.", "", "With 95% intervals:", *_figures(evaluation.answers.titled())]
+    for kind, answers in evaluation.kinds.items():
+        lines += [f"Of the kind '{kind}':", *_figures(answers.titled())]
+    if bands := {f"{b.low} to {b.high}%, {b.stated:.1f}% on average": b.right for b in evaluation.confidence}:
+        lines += ["First result right, by the confidence that was stated:", *_figures(bands)]
+    lines += ["", f"Measured the {evaluation.model}.", *evaluation.warnings]
     if evaluation.absent:
-        lines.append(f"{evaluation.absent:,} queries show a product that the catalog lacks, and count as misses.")
+        lines.append(f"{evaluation.absent:,} queries have an id that the catalog lacks, and count as misses.")
     if split := getattr(evaluation, "split", None):
         lines.append(str(split))
     return lines
+
+
+def _figures(by_title: Mapping[str, object]) -> list[str]:
+    return [f"  {title:<36}{figure}" for title, figure in by_title.items()]
 
 
 @common.command("evaluate")

@@ -55,3 +55,21 @@ def test_an_unreadable_query_is_named(trained, tmp_path):
     (tmp_path / "broken.jpg").write_text("<html>")
     with pytest.raises(SourceError, match=r"broken.jpg \(row 2\): is a web page"):
         trained.evaluate(table(tmp_path / "q.csv", ("image", "id"), ("broken.jpg", "sunvale-orange")))
+
+
+def test_boxes_are_cut_out_of_the_upright_photo(trained, shop, tmp_path):
+    pair = [Image.open(shop.photos[n]).resize((400, 400)) for n in (0, 16)]
+    shelf = Image.fromarray(np.hstack(pair))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    shelf.rotate(90, expand=True).save(tmp_path / "shelf.jpg", exif=exif, quality=95)
+    left, right = (trained.search(photo).results[0].id for photo in pair)
+    header = ("image", "ids", "x0", "y0", "x1", "y1")
+    rows = [(f"unknown|{left}", 0, 0, 400, 400), (right, 400, 0, 805, 400), (left, 0, 0, 47, 400)]
+    evaluation = trained.evaluate(table(tmp_path / "q.csv", header, *(("shelf.jpg", *row) for row in rows)))
+    assert left != right
+    assert (evaluation.queries, evaluation.product.top1, evaluation.absent) == (2, 100, 0)
+    assert (evaluation.answers.right_category.count, evaluation.answers.same_category.value) == (2, 100)
+    assert "1 boxes under 48 pixels" in evaluation.warnings[-1]
+    with pytest.raises(SourceError, match=r"shelf.jpg \(row 2\): the box lies outside.* 800 × 400"):
+        trained.evaluate(table(tmp_path / "q.csv", header, ("shelf.jpg", left, 0, 400, 400, 800)))

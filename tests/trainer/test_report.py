@@ -9,8 +9,7 @@ from sklearn.metrics import precision_recall_curve
 
 from packlens import Catalog
 from packlens.errors import InvalidError
-from packlens.search.evaluation import metrics
-from packlens.trainer.report import figures
+from packlens.search.evaluation import intervals, metrics
 
 MARKUP = "=<script>alert(1)</script>"
 
@@ -105,6 +104,6 @@ def test_the_precision_recall_curve_matches_scikit_learn():
 
 
 def test_confidence_intervals_match_worked_examples():
-    assert figures.share([True] * 10) == figures.Estimate(100, 72.25, 100)
-    halves = figures.mean(np.arange(400) % 2)
+    assert intervals.share([True] * 10) == intervals.Share(100, 72.25, 100, 10, 10)
+    halves = intervals.mean(np.arange(400) % 2)
     assert (halves.low, halves.value, halves.high) == pytest.approx((45.1, 50, 54.9), abs=0.6)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from packlens.records import LEVELS
+from packlens.search.evaluation.intervals import Estimate, mean, share
+from packlens.search.evaluation.labels import right_labels
+from packlens.search.evaluation.outcomes import Outcome
 from packlens.search.evaluation.ranking import Ranking
-from packlens.search.evaluation.scores import Outcome, labels_of
 
 KINDS = ("fused", "visual")
-_RESAMPLES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +21,6 @@ class Probe:
 
     outcome: Outcome
     visual: dict[str, Ranking]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean over queries and its 95% confidence interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -70,19 +61,6 @@ class LevelFigures:
     confusions: list[Confusion]
 
 
-def share(hits: Sequence[bool] | np.ndarray) -> Estimate:
-    """With Wilson's interval, which stays open where every query is right."""
-    interval = stats.binomtest(int(np.sum(hits)), len(hits)).proportion_ci(method="wilson")
-    return _percent(float(np.mean(hits)), interval.low, interval.high)
-
-
-def mean(values: np.ndarray) -> Estimate:
-    """With the percentile bootstrap's interval."""
-    rng = np.random.default_rng(0)
-    draws = [rng.choice(values, (_RESAMPLES // 10, len(values))).mean(1) for _ in range(10)]
-    return _percent(values.mean(), *np.quantile(draws, [0.025, 0.975]))
-
-
 def first_label(outcome: Outcome, level: str) -> str:
     """The product or category that search put first; empty where it found nothing."""
     return next((hit.id if level == "product" else hit.category for hit in outcome.result.results), "")
@@ -97,7 +75,7 @@ def figures(probes: Sequence[Probe]) -> dict[str, LevelFigures]:
 def _level(level: str, probes: Sequence[Probe]) -> LevelFigures:
     by_class = defaultdict(list)
     for probe in probes:
-        by_class[labels_of(probe.outcome.query)[level]].append(probe)
+        by_class[right_labels(probe.outcome.query)[level]].append(probe)
     named = {getattr(members[0].outcome.query, level): members for members in by_class.values()}
     parts = {
         "All photos": probes,
@@ -133,7 +111,3 @@ def _group(name: str, level: str, probes: Sequence[Probe]) -> Group:
         nearest={kind: share([ranking.first_right for ranking in rankings[kind]]) for kind in KINDS},
         curves={kind: (100 * np.mean([r.curve for r in rankings[kind]], 0)).round(2).tolist() for kind in KINDS},
     )
-
-
-def _percent(*shares: float) -> Estimate:
-    return Estimate(*(round(100 * float(value), 2) for value in shares))

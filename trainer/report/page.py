@@ -14,9 +14,11 @@ from packlens.errors import InvalidError
 from packlens.indexer.export import write_rows
 from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.store import gallery, models
-from packlens.records import LEVELS, PhotoLink, as_json
+from packlens.records import LEVELS, as_json
+from packlens.search.evaluation import query_photos
 from packlens.search.evaluation.metrics import RECALLS
-from packlens.search.evaluation.scores import Evaluation, Outcome, rankings_without_words
+from packlens.search.evaluation.outcomes import Outcome, rankings_without_words
+from packlens.search.evaluation.scores import Evaluation
 from packlens.search.snapshot import Snapshot
 from packlens.trainer.report.figures import KINDS, LevelFigures, Probe, figures, first_label
 
@@ -45,7 +47,7 @@ def write_report(
         loader=jinja2.PackageLoader("packlens.trainer"), autoescape=True, undefined=jinja2.StrictUndefined
     )
     templates.filters |= {"data_uri": _data_uri, "points": _points}
-    misses = [outcome for outcome in evaluation.outcomes if max(outcome.ranks.values()) > 1]
+    misses = [outcome for outcome in evaluation.outcomes if max(outcome.ranks.values(), default=1) > 1]
     worded = [outcome for outcome in evaluation.outcomes if outcome.result.words]
     page = templates.get_template("report.html").render(
         evaluation=evaluation,
@@ -58,7 +60,7 @@ def write_report(
         misses=len(misses),
         worst=sorted(misses or evaluation.outcomes, key=_badness, reverse=True)[:_WORST],
         worded=worded[:: math.ceil(len(worded) / _WORDED) or 1],
-        photo_of=lambda outcome: _photo_of(outcome.query.link, fetcher),
+        photo_of=lambda outcome: next(query_photos.decoded([outcome.query], fetcher))[1],
         stored=lambda digest: photos.decode(gallery.image(snapshot.connection, digest)),
     )
     facts = evaluation.to_json() | {"levels": as_json(levels), "recalls": RECALLS.round(2).tolist()}
@@ -116,13 +118,8 @@ def _query_row(probe: Probe) -> list[object]:
     return row
 
 
-def _photo_of(link: PhotoLink, fetcher: Fetcher) -> photos.Photo:
-    with photos.named_in_errors(link.location):
-        return photos.decode(fetcher.fetch(link.location).data or b"", link.crop)
-
-
 def _badness(outcome: Outcome) -> tuple[float, float]:
-    return max(outcome.ranks.values()), -min(ranking.precision for ranking in outcome.rankings.values())
+    return max(outcome.ranks.values(), default=1), -min((r.precision for r in outcome.rankings.values()), default=1)
 
 
 def _data_uri(photo: photos.Photo, side: int) -> str:
