@@ -68,11 +68,16 @@ class LoadedModel:
     def index(self) -> "Lookup":
         from packlens.indexer.index.lookup import Lookup
 
-        return self._parts.get(Lookup, lambda: Lookup(self._loader.store.folder, self.record))
+        return self._parts.get(Lookup, lambda: Lookup(self.folder, self.record))
 
     @property
     def calibration(self) -> Calibration:
         return Calibration.from_json(self.record.calibration)
+
+    @property
+    def folder(self) -> Path:
+        """Where this machine keeps the catalog's caches."""
+        return self._loader.store.folder
 
     def files(self) -> dict[str, bytes]:
         return {name: self._loader.file(digest) for name, digest in self.record.files.items()}

@@ -9,7 +9,10 @@ from packlens.records import Box, Filters
 
 @dataclass(frozen=True)
 class Query:
-    """A photo, words or both; or else the id of a product that the results are to be `like`."""
+    """A photo, words or both; or else the id of a product that the results are to be `like`.
+
+    `all` asks for every product in the photo.
+    """
 
     photo: photos.PhotoSource | None = None
     text: str = ""
@@ -17,9 +20,12 @@ class Query:
     crop: Box | None = None
     top: int = 10
     filters: Filters = field(default_factory=Filters)
+    all: bool = False
 
     def __post_init__(self) -> None:
         if (self.like is None) == (self.photo is None and not self.text):
             raise InvalidError("Search by a photo, by words, by both, or else for products like one product.")
+        if self.all and self.photo is None:
+            raise InvalidError("Only a photo can be searched for all of its products.")
         if self.top < 1:
             raise InvalidError("Ask for at least one result.")
