@@ -183,27 +183,40 @@ class Catalog:
         report: FilePath | None = None,
         columns: Mapping[str, str] | None = None,
         folders: "Folders | None" = None,
-        model: models.State = "live",
+        model: models.State | None = None,
+        against: models.State | None = None,
+        skip_copies: bool = False,
         confine: Path | None = None,
         progress: Progress = quiet,
     ) -> "Evaluation":
         """Measure the catalog on a folder or table of labelled photos that are not in it.
 
         With `holdout` the queries are some of its own photos, and the result's `split` says which. `report` is a
-        folder for index.html and its tables.
+        folder for index.html and its tables. `against` adds a `comparison` with a second model. The `model` is the
+        live one, except that a holdout measures a waiting candidate against that.
         """
         if holdout == (queries is not None):
             raise InvalidError("Evaluate either on query photos or on a holdout of the catalog's own.")
         self.require_products()
         from packlens.indexer.ingest.fetch import Fetcher
         from packlens.indexer.sources import read_queries
+        from packlens.search.evaluation.query_photos import QuerySet
         from packlens.trainer.measurement import measure
 
         given = None
         if queries is not None:
-            given = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
-        folder = None if report is None else Path(report)
-        return measure(self._loader, model, given, Fetcher(confine is None), folder, progress)
+            listed = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
+            given = QuerySet(listed, Fetcher(confine is None), skip_copies)
+        return measure(self._loader, model, against, given, None if report is None else Path(report), progress)
+
+    def export_descriptors(self, archive: FilePath, *, model: models.State = "live", progress: Progress = quiet) -> int:
+        """Write each public photo's descriptor, with its product's id, to a .npz file. Returns their number."""
+        self.require_products()
+        from packlens.indexer.descriptor_export import export_descriptors
+        from packlens.trainer.measurement import caught_up
+
+        with caught_up(self._loader, [model], progress), self._store.read() as connection:
+            return export_descriptors(connection, models.require(connection, model), Path(archive))
 
     def require_products(self) -> None:
         """Raise the error that says a catalog is missing or empty, if it is."""

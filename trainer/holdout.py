@@ -10,13 +10,13 @@ import numpy as np
 
 from packlens.errors import InvalidError
 from packlens.indexer import swap
-from packlens.indexer.ingest.fetch import Fetched, Fetcher
 from packlens.indexer.loaded_model import ModelLoader
 from packlens.indexer.sources.queries import LabelledPhoto
 from packlens.indexer.store import changes, gallery, models, products
 from packlens.indexer.store.database import Connection, Store
 from packlens.indexer.store.models import Model
 from packlens.records import PhotoLink, Progress
+from packlens.search.evaluation.query_photos import QuerySet, StoredPhotos
 from packlens.trainer.examples import Example, load_examples
 from packlens.trainer.folds import fold_numbers
 from packlens.trainer.train import train_like
@@ -49,27 +49,24 @@ class Split:
         return " ".join(sentences)
 
 
-class _OwnPhotos(Fetcher):
-    """Serves the catalog's copies of its photos. `hashes` gives each query's photo."""
-
-    def __init__(self, connection: Connection, hashes: dict[str, str]) -> None:
-        self._connection, self._hashes = connection, hashes
-
-    def fetch(self, location: str, stamp: str = "") -> Fetched:
-        return Fetched(gallery.image(self._connection, self._hashes[location]), "")
-
-
 @dataclass(frozen=True)
 class Holdout:
+    """The live model of `loader` stands in for `model`."""
+
     loader: ModelLoader
-    queries: list[LabelledPhoto]
-    fetcher: Fetcher
+    model: Model
+    queries: QuerySet
     split: Split
 
 
 @contextlib.contextmanager
-def hold_out(loader: ModelLoader, state: models.State, progress: Progress) -> Iterator[Holdout]:
-    """A scratch catalog that has never seen a third of the photos, and those as queries. The real one is only read."""
+def hold_out(
+    loader: ModelLoader, state: models.State, progress: Progress, parted_by: models.State | None = None
+) -> Iterator[Holdout]:
+    """A scratch catalog that has never seen a third of the photos, and those as queries. The real one is only read.
+
+    Models get the same queries if they are `parted_by` the features of the same one.
+    """
     with (
         loader.store.read() as source,
         tempfile.TemporaryDirectory(prefix="packlens-holdout-") as folder,
@@ -78,9 +75,11 @@ def hold_out(loader: ModelLoader, state: models.State, progress: Progress) -> It
         loaded, beside = loader.load(source, state), loader.beside(scratch)
         model = loaded.record
         if model.extraction.tuned:
-            raise InvalidError("The backbone was fine-tuned on these photos, so none can be held out. Give QUERIES.")
-        examples = load_examples(source, model.fingerprint, seed=0)
-        kept, held = _parted(examples)
+            raise InvalidError(
+                f"The {state} model's backbone was fine-tuned on these photos, so none can be held out. Give QUERIES."
+            )
+        examples = load_examples(source, models.require(source, parted_by or state).fingerprint, seed=0)
+        kept, held = _parted([example for example in examples if example.hash != gallery.BLANK])
         known_products, known_categories = {e.product for e in kept}, {e.category for e in kept} - {""}
         judged = [e for e in held if e.product in known_products or e.category in known_categories]
         if not judged:
@@ -88,15 +87,11 @@ def hold_out(loader: ModelLoader, state: models.State, progress: Progress) -> It
                 "No photo can be held out: that needs a product with two different photos, or a category with two "
                 "products. Add photos, or give QUERIES."
             )
-        queries, hashes = [], {}
+        queries = []
         for example in judged[:: -(-len(judged) // _MAX_QUERIES)]:
-            stored = products.by_id(source, example.product)
-            links = gallery.links_of(source, [stored.key])[stored.key]
-            origin = next(link.location for link in links if link.hash == example.hash)
-            name = f"{origin or example.product} ({example.hash[:8]})"
-            hashes[name] = example.hash
-            product = (example.product,) if example.product in known_products else ()
-            queries.append(LabelledPhoto(PhotoLink(name), product, stored.product.category))
+            ids = (example.product,) if example.product in known_products else ()
+            category = products.by_id(source, example.product).product.category
+            queries.append(LabelledPhoto(PhotoLink(example.hash), ids, category, name=f"A photo of {example.product}"))
         _fill(scratch, source, model, kept)
         if model.files:
             train_like(beside, loaded, models.training_record(source, model), model.extraction, progress)
@@ -104,7 +99,8 @@ def hold_out(loader: ModelLoader, state: models.State, progress: Progress) -> It
         total = gallery.count(source)
         by_product = sum(bool(query.product) for query in queries)
         split = Split(total, len(kept), len(held), len(queries), by_product, bool(model.files))
-        yield Holdout(beside, queries, _OwnPhotos(source, hashes), split)
+        own = StoredPhotos(lambda digest: gallery.image(source, digest))
+        yield Holdout(beside, model, QuerySet(queries, own, skip_copies=True), split)
 
 
 def _parted(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
@@ -119,7 +115,9 @@ def _fill(scratch: Store, source: Connection, model: Model, kept: Sequence[Examp
     wanted = {(example.product, example.hash) for example in kept}
     with scratch.write() as sink:
         models.add_candidate(sink, model.extraction, model.fingerprint)
-        for digest, features in {example.hash: example.features for example in kept}.items():
+        for digest, features in gallery.features_of(
+            source, {digest for _, digest in wanted}, model.fingerprint
+        ).items():
             gallery.save_image(sink, digest, gallery.image(source, digest))
             gallery.save_features(sink, digest, model.fingerprint, features)
         for name, stored in products.by_ids(source, sorted({name for name, _ in wanted})).items():

@@ -1,4 +1,4 @@
-"""`evaluate` and `experiment`."""
+"""`evaluate`, `descriptors` and `experiment`."""
 
 import itertools
 from collections.abc import Mapping
@@ -12,8 +12,12 @@ from packlens.cli.model import reader_option, recipe_options
 
 if TYPE_CHECKING:
     from packlens.catalog import Catalog
+    from packlens.search.evaluation.comparison import Difference
     from packlens.search.evaluation.scores import Evaluation
     from packlens.trainer.experiment.runs import Results
+
+
+_MODELS = click.Choice(["live", "candidate", "previous"])
 
 
 def summary(evaluation: "Evaluation") -> list[str]:
@@ -30,9 +34,17 @@ def summary(evaluation: "Evaluation") -> list[str]:
     lines += ["", f"Measured the {evaluation.model}.", *evaluation.warnings]
     if evaluation.absent:
         lines.append(f"{evaluation.absent:,} queries have an id that the catalog lacks, and count as misses.")
+    if comparison := evaluation.comparison:
+        lines += ["", f"Against the {comparison.model}, with 95% intervals:"]
+        lines += _figures({each.title: _change(each) for each in comparison.differences})
     if split := getattr(evaluation, "split", None):
         lines.append(str(split))
     return lines
+
+
+def _change(each: "Difference") -> str:
+    gain = f"{each.gain.value:+.1f} ({each.gain.low:+.1f} to {each.gain.high:+.1f})"
+    return f"{each.ours:5.1f} against {each.theirs:5.1f}: {gain}, {each.verdict}"
 
 
 def _figures(by_title: Mapping[str, object]) -> list[str]:
@@ -45,7 +57,9 @@ def _figures(by_title: Mapping[str, object]) -> list[str]:
 @click.option("--report", type=click.Path(path_type=Path), metavar="DIR", help="Write an HTML report, CSV and JSON.")
 @common.columns_option
 @common.folders_option
-@click.option("--model", type=click.Choice(["live", "candidate", "previous"]), default="live", show_default=True)
+@click.option("--model", type=_MODELS, help="The live one, unless a candidate waits for a holdout or a comparison.")
+@click.option("--against", type=_MODELS, help="Compare with this model on the same queries.")
+@click.option("--skip-copies", is_flag=True, help="Leave out queries that are catalog photos, and do not refuse them.")
 def evaluate(catalog: "Catalog", as_json: bool, queries: Path | None, report: Path | None, **options: Any) -> None:
     """Measure retrieval mAP, top-1, top-5 and MRR on labelled photos that are not in the catalog."""
     if options["holdout"] == (queries is not None):
@@ -54,6 +68,16 @@ def evaluate(catalog: "Catalog", as_json: bool, queries: Path | None, report: Pa
         evaluation = catalog.evaluate(queries, report=report, progress=progress, **options)
     written = [f"The report is {report / 'index.html'}"] if report else []
     common.present(as_json, evaluation.to_json(), *summary(evaluation), *written)
+
+
+@common.command("descriptors")
+@click.argument("archive", metavar="FILE.npz", type=click.Path(path_type=Path, dir_okay=False))
+@click.option("--model", type=_MODELS, default="live", show_default=True)
+def descriptors(catalog: "Catalog", as_json: bool, archive: Path, **options: Any) -> None:
+    """Export each public photo's descriptor with its product's id, for other tools."""
+    with common.progress_bar() as progress:
+        count = catalog.export_descriptors(archive, progress=progress, **options)
+    common.present(as_json, {"descriptors": count}, f"Wrote {count:,} descriptors to {archive}.")
 
 
 def tables(results: "Results") -> list[str]:

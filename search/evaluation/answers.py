@@ -22,7 +22,7 @@ def is_matched(outcome: Outcome) -> bool:
     """Where several products are right, a `choose` among only those is as good as a `match`."""
     result, right = outcome.result, set(outcome.query.products)
     if result.verdict == "choose" and len(right) > 1 and result.choices:
-        return right.issuperset(choice.id for choice in result.choices)
+        return all(choice.id in right for choice in result.choices)
     return result.verdict == "match"
 
 

@@ -54,7 +54,7 @@ def mean(values: np.ndarray) -> Estimate:
     return Estimate(percent(values.mean()), *map(percent, np.quantile(draws, [0.025, 0.975])))
 
 
-def gain(ours: Sequence[bool], theirs: Sequence[bool]) -> Estimate:
+def gain(ours: Sequence[bool] | np.ndarray, theirs: Sequence[bool] | np.ndarray) -> Estimate:
     """One share less another of the same queries.
 
     The interval is Agresti and Min's for pairs, which stays open where the two agree on every query.
@@ -64,3 +64,10 @@ def gain(ours: Sequence[bool], theirs: Sequence[bool]) -> Estimate:
     centre = (won - lost) / size
     reach = stats.norm.ppf(0.975) * np.sqrt(won + lost - size * centre**2) / size
     return Estimate(percent(changes.mean()), percent(max(-1, centre - reach)), percent(min(1, centre + reach)))
+
+
+def mean_gain(ours: np.ndarray, theirs: np.ndarray) -> Estimate:
+    """One mean less another of the same queries, with Student's interval: the bootstrap's is too narrow for few."""
+    changes = ours - theirs
+    reach = stats.t.ppf(0.975, len(changes) - 1) * stats.sem(changes) if len(changes) > 1 else 2
+    return Estimate(*(percent(np.clip(changes.mean() + side * reach, -1, 1)) for side in (0, -1, 1)))

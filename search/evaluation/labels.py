@@ -1,12 +1,13 @@
 """Holds the queries' labels against the catalog, so that one that matches nothing is never a silent miss."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from packlens.errors import SourceError
 from packlens.indexer.sources.queries import LabelledPhoto
 from packlens.indexer.store.products import folded
+from packlens.search.answer import Hit
 
 _SHOWN = 5
 
@@ -23,6 +24,11 @@ def right_labels(query: LabelledPhoto) -> dict[str, tuple[str, ...]]:
     """By level, for the levels at which the query is labelled."""
     categories = (folded(query.category),) if query.category else ()
     return {level: labels for level, labels in (("product", query.products), ("category", categories)) if labels}
+
+
+def is_right(hit: Hit, ids: Collection[str]) -> bool:
+    """A result stands for all the variants of its product."""
+    return any(form.id in ids for form in hit.variants) or hit.id in ids
 
 
 def check(queries: Sequence[LabelledPhoto], categories_by_id: Mapping[str, str]) -> Labels:

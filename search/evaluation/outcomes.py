@@ -6,22 +6,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from packlens import photos
 from packlens.encoder.features import Features
-from packlens.indexer.ingest.fetch import Fetcher
+from packlens.errors import SourceError
 from packlens.indexer.sources.queries import LabelledPhoto
-from packlens.indexer.store import descriptors
+from packlens.indexer.store import descriptors, gallery
 from packlens.indexer.store.products import folded
 from packlens.records import Progress
 from packlens.search import pipeline
 from packlens.search.answer import SearchResult
-from packlens.search.evaluation import metrics, query_photos
-from packlens.search.evaluation.labels import right_labels
+from packlens.search.evaluation import metrics
+from packlens.search.evaluation.copies import Originals
+from packlens.search.evaluation.labels import is_right, right_labels
+from packlens.search.evaluation.query_photos import QuerySet, decoded
 from packlens.search.evaluation.ranking import Ranking, SearchSet
 from packlens.search.looks import glance
 from packlens.search.results import page
 from packlens.search.snapshot import Snapshot
 
 _KEPT_RESULTS = 10
+_SUSPECTS = 24
 _DEPTH = 1000  # A first hit further down adds under 0.001 to the reciprocal rank, and counts as none.
 
 
@@ -30,7 +34,8 @@ class Outcome:
     """One query, and the features of the first glance at it.
 
     By level, `ranks` has the place of the first right result, infinite for none, and `rankings` the descriptor's.
-    `categories` are the right ones, folded: the label, or else those of the right products.
+    `categories` are the right ones, folded: the label, or else those of the right products. `lacking` are the levels at
+    which the catalog has no such label.
     """
 
     query: LabelledPhoto
@@ -39,31 +44,35 @@ class Outcome:
     ranks: dict[str, float]
     rankings: dict[str, Ranking]
     categories: frozenset[str] = frozenset()
+    lacking: frozenset[str] = frozenset()
 
 
 def search_all(
-    snapshot: Snapshot,
-    queries: Sequence[LabelledPhoto],
-    categories_by_id: Mapping[str, str],
-    fetcher: Fetcher,
-    progress: Progress,
+    snapshot: Snapshot, given: QuerySet, categories_by_id: Mapping[str, str], progress: Progress
 ) -> list[Outcome]:
-    query_photos.refuse(list(query_photos.stored(snapshot, queries, fetcher)))
-    known, outcomes, vectors, copies = search_set(snapshot), [], [], []
-    for query, photo in query_photos.decoded(queries, fetcher):
+    """Of all queries but the copies of catalog photos."""
+    if not given.skip_copies:  # The very same file takes no search to find.
+        hashes = ((sharing, photos.content_hash(data)) for sharing, data in given.files())
+        _refuse([query for same, digest in hashes if gallery.users(snapshot.connection, [digest]) for query in same])
+    known, originals, outcomes, vectors, copies = search_set(snapshot), Originals(snapshot), [], [], []
+    for done, (query, photo) in enumerate(decoded(given.queries, given.fetcher)):
+        progress("Evaluating", done, len(given.queries))
         look, right = glance(snapshot.model, photo), right_labels(query)
-        copies += [query] if query_photos.is_copy(snapshot, look) else []
         judgement = pipeline.judge_photo(snapshot, look)
         result = page(snapshot, judgement, _KEPT_RESULTS)
+        if originals.have(photo.pixels, _suspects(snapshot, look.descriptor, result)):
+            copies.append(query)
+            continue
+        lacking = frozenset(level for level in right if not any(known.has(level, label) for label in right[level]))
         ranks = _ranks(right, result)
-        if any(known.has(level, label) for level in right if ranks[level] == np.inf for label in right[level]):
+        if any(ranks[level] == np.inf for level in right.keys() - lacking):
             ranks = _ranks(right, page(snapshot, judgement, _DEPTH))
         categories = right.get("category") or (folded(categories_by_id.get(name, "")) for name in query.products)
-        outcomes.append(Outcome(query, result, look.features, ranks, {}, frozenset(categories) - {""}))
+        outcomes.append(Outcome(query, result, look.features, ranks, {}, frozenset(categories) - {""}, lacking))
         vectors.append(look.descriptor)
-        progress("Evaluating", len(outcomes), len(queries))
-    query_photos.refuse(copies)
-    rankings = known.rank(np.stack(vectors), list(map(right_labels, queries)))
+    _refuse([] if given.skip_copies and outcomes else copies)
+    progress("Evaluating", len(given.queries), len(given.queries))
+    rankings = known.rank(np.stack(vectors), [right_labels(outcome.query) for outcome in outcomes])
     return [dataclasses.replace(outcome, rankings=found) for outcome, found in zip(outcomes, rankings, strict=True)]
 
 
@@ -97,5 +106,21 @@ def _without_words(snapshot: Snapshot, found: Iterable[Features]) -> np.ndarray:
 
 
 def _ranks(right: Mapping[str, Sequence[str]], result: SearchResult) -> dict[str, float]:
-    found = {"product": [hit.id for hit in result.results], "category": [folded(h.category) for h in result.results]}
-    return {level: metrics.first_rank(np.array([name in right[level] for name in found[level]])) for level in right}
+    hits = {
+        "product": [is_right(hit, right.get("product", ())) for hit in result.results],
+        "category": [folded(hit.category) in right.get("category", ()) for hit in result.results],
+    }
+    return {level: metrics.first_rank(np.array(hits[level])) for level in right}
+
+
+def _suspects(snapshot: Snapshot, descriptor: np.ndarray, result: SearchResult) -> set[str]:
+    """The hashes of the catalog photos of which a query may be a copy."""
+    near = snapshot.model.index.nearest(snapshot.connection, descriptor, _SUSPECTS).photos[:_SUSPECTS]
+    return {photo.hash for photo in snapshot.photos(near.tolist()).values()} | {hit.image for hit in result.results[:3]}
+
+
+def _refuse(copies: Sequence[LabelledPhoto]) -> None:
+    if copies:
+        names = "".join(f"\n  {query}" for query in copies)
+        cause = "These queries are also in the catalog, and would find themselves."
+        raise SourceError(f"{cause} Remove them, or add --skip-copies:{names}")

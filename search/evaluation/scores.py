@@ -1,5 +1,6 @@
 """Measures a catalog on labelled query photos."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,37 +8,16 @@ from typing import Any
 import numpy as np
 
 from packlens.errors import InvalidError
-from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.sources.queries import LabelledPhoto
-from packlens.indexer.store.models import Model, State
 from packlens.records import Progress, as_json
 from packlens.search.evaluation import labels, metrics
 from packlens.search.evaluation.answers import Answers, Band, by_kind, confidence_bands
+from packlens.search.evaluation.comparison import Comparison
 from packlens.search.evaluation.intervals import percent
+from packlens.search.evaluation.measured_model import MeasuredModel
 from packlens.search.evaluation.outcomes import Outcome, categories_by_id, search_all
-from packlens.search.evaluation.query_photos import MIN_BOX_WIDTH, is_too_small
+from packlens.search.evaluation.query_photos import MIN_BOX_WIDTH, QuerySet, is_too_small
 from packlens.search.snapshot import Snapshot
-
-
-@dataclass(frozen=True)
-class MeasuredModel:
-    """`id` stays the model's own, whereas `state` is the one that it had when it was measured."""
-
-    id: str
-    state: State
-    created: str
-    trained: bool
-    backbone: str
-    reader: str
-
-    @classmethod
-    def of(cls, model: Model) -> "MeasuredModel":
-        parts = model.extraction.backbone, model.extraction.reader
-        return cls(model.token, model.state, model.created, bool(model.files), *parts)
-
-    def __str__(self) -> str:
-        made = f"{'trained' if self.trained else 'untrained, made'} {self.created[:16].replace('T', ' ')} UTC"
-        return f"{self.state} model {self.id[:8]} ({made}; {self.backbone} and {self.reader})"
 
 
 @dataclass(frozen=True)
@@ -71,17 +51,19 @@ class Evaluation:
     model: MeasuredModel | None
     warnings: tuple[str, ...]
     outcomes: tuple[Outcome, ...] = field(repr=False)
+    comparison: Comparison | None = None
 
     def to_json(self) -> dict[str, Any]:
         return as_json({name: value for name, value in vars(self).items() if name != "outcomes"})
 
 
-def evaluate(snapshot: Snapshot, queries: Sequence[LabelledPhoto], fetcher: Fetcher, progress: Progress) -> Evaluation:
+def evaluate(snapshot: Snapshot, given: QuerySet, progress: Progress) -> Evaluation:
     stock = categories_by_id(snapshot)
-    read = judged_labels(queries, stock)
-    outcomes = search_all(snapshot, read.queries, stock, fetcher, progress)
-    absent = sum(bool(query.products) and stock.keys().isdisjoint(query.products) for query in read.queries)
-    return summarise(outcomes, absent, MeasuredModel.of(snapshot.model.record), read.warnings)
+    read = judged_labels(given.queries, stock)
+    outcomes = search_all(snapshot, dataclasses.replace(given, queries=read.queries), stock, progress)
+    copies = len(read.queries) - len(outcomes)
+    skipped = (f"{copies:,} queries are copies of catalog photos, and were left out.",) * bool(copies)
+    return summarise(outcomes, MeasuredModel.of(snapshot.model.record), read.warnings + skipped)
 
 
 def judged_labels(queries: Sequence[LabelledPhoto], stock: dict[str, str]) -> labels.Labels:
@@ -94,7 +76,7 @@ def judged_labels(queries: Sequence[LabelledPhoto], stock: dict[str, str]) -> la
 
 
 def summarise(
-    outcomes: Sequence[Outcome], absent: int = 0, model: MeasuredModel | None = None, warnings: tuple[str, ...] = ()
+    outcomes: Sequence[Outcome], model: MeasuredModel | None = None, warnings: tuple[str, ...] = ()
 ) -> Evaluation:
     """The figures of any outcomes, such as those of several sets pooled."""
     said, answers = [outcome.result.verdict for outcome in outcomes], Answers.of(outcomes)
@@ -104,7 +86,7 @@ def summarise(
         category=_scores(outcomes, "category"),
         verdicts={verdict: percent(said.count(verdict) / len(said)) for verdict in ("match", "choose", "none")},
         match_precision=answers.match_precision.value if answers.match_precision else None,
-        absent=absent,
+        absent=sum("product" in outcome.lacking for outcome in outcomes),
         answers=answers,
         kinds=by_kind(outcomes),
         confidence=confidence_bands(outcomes),

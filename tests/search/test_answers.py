@@ -5,13 +5,14 @@ from packlens.indexer.sources.queries import LabelledPhoto
 from packlens.records import PhotoLink
 from packlens.search.answer import Choice, SearchResult
 from packlens.search.evaluation import intervals
+from packlens.search.evaluation.comparison import differences
 from packlens.search.evaluation.outcomes import Outcome
 from packlens.search.evaluation.ranking import Ranking
 from packlens.search.evaluation.scores import summarise
 
 
-def outcome(kind, ids, verdict, confidence, rank=None, choices=""):
-    query = LabelledPhoto(PhotoLink("photo"), tuple(ids), kind=kind)
+def outcome(kind, ids, verdict, confidence, rank=None, choices="", row=1):
+    query = LabelledPhoto(PhotoLink("photo", row), tuple(ids), kind=kind)
     result = SearchResult(verdict, confidence, choices=tuple(Choice(name, ()) for name in choices))
     if rank is None:
         return Outcome(query, result, None, {}, {})
@@ -52,6 +53,20 @@ def test_every_share_of_a_worked_example():
         (40, 47.5, 3, 4),
         (90, 95, 1, 3),
     ]
+
+
+@pytest.mark.parametrize(("won", "verdict"), [(0, "unclear"), (2, "unclear"), (8, "better")])
+def test_a_comparison_pairs_the_queries(won, verdict):
+    """Unpaired, 28 of 50 would not differ clearly from 20 of 50."""
+    ours, theirs = (
+        [outcome("", "a", "match", 0.9, 1 if row < right else 3, row=row) for row in range(50)]
+        for right in (20 + won, 20)
+    )
+    found = {each.name: each for each in differences(ours, theirs[::-1])}
+    assert (found["top1"].ours, found["top1"].theirs, found["top1"].gain.value) == (40 + 2 * won, 40, 2 * won)
+    assert found["wrong_match"].gain.value == -2 * won
+    assert {found[name].verdict for name in ("top1", "wrong_match", "product_map")} == {verdict}
+    assert (next(differences(theirs, ours)).verdict == "worse") == (verdict == "better")
 
 
 @pytest.mark.parametrize(("won", "lost", "size"), [(0.1, 0.02, 60), (0.01, 0.01, 40), (0.3, 0.2, 200)])

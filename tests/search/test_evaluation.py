@@ -7,10 +7,11 @@ from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from packlens import Catalog, photos
+from packlens.demo import BRANDS, draw_bottle
 from packlens.encoder.arrays import unit
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
-from packlens.errors import SourceError
+from packlens.errors import InvalidError, SourceError
 
 
 def table(path, header, *rows):
@@ -42,13 +43,47 @@ def test_map_ranks_every_catalog_photo_by_cosine(shop, tmp_path):
     assert evaluation.product is None
 
 
-@pytest.mark.parametrize("resaved", [False, True])
-def test_a_query_that_is_in_the_catalog_is_refused_by_name(trained, shop, tmp_path, resaved):
+@pytest.mark.parametrize("size", [None, (360, 480), (240, 320), (97, 129)])
+def test_a_query_that_is_in_the_catalog_is_refused_by_name(trained, shop, tmp_path, size):
     packshot, leak = shop.products.parent / "packshots/kestrel-stout.jpg", tmp_path / "renamed.jpg"
-    Image.open(packshot).resize((360, 480)).save(leak) if resaved else shutil.copy(packshot, leak)
-    queries = table(tmp_path / "q.csv", ("image", "id"), (shop.photos[0], "sunvale-orange"), (leak, "kestrel-stout"))
-    with pytest.raises(SourceError, match=r"also in the catalog.*\n.*renamed.jpg \(row 3\)$"):
-        trained.evaluate(queries)
+    Image.open(packshot).resize(size).save(leak, quality=60) if size else shutil.copy(packshot, leak)
+    rows = (shop.photos[0], "sunvale-orange"), ("renamed.jpg", "kestrel-stout")
+    with pytest.raises(SourceError, match=r"also in the catalog.*\n  renamed.jpg \(row 3\)$"):
+        trained.evaluate(table(tmp_path / "q.csv", ("image", "id"), *rows))
+
+
+def test_copies_can_be_left_out_and_a_sibling_is_no_copy(trained, shop, tmp_path):
+    draw_bottle(BRANDS[2], "SCOUT").save(tmp_path / "sibling.jpg")
+    rows = (shop.products.parent / "packshots/kestrel-stout.jpg", "kestrel-stout", ""), ("sibling.jpg", "", "sibling")
+    evaluation = trained.evaluate(table(tmp_path / "q.csv", ("image", "id", "kind"), *rows), skip_copies=True)
+    assert (evaluation.queries, evaluation.answers.absent_none.of, evaluation.product) == (1, 1, None)
+    assert "copies of catalog photos" in evaluation.warnings[0]
+
+
+def test_two_models_are_compared_on_the_same_queries(catalog, shop, tmp_path):
+    queries = table(tmp_path / "q.csv", ("image", "id"), *((shop.photos[n], "sunvale-mango") for n in (2, 3, 4)))
+    both = catalog.evaluate(queries, against="previous", report=tmp_path / "report")
+    old = catalog.evaluate(queries, model="previous")
+    assert (both.model.state, both.model.trained, both.comparison.model) == ("live", True, old.model)
+    [found] = [each for each in both.comparison.differences if each.name == "product_map"]
+    assert (found.ours, found.theirs) == (both.product.map, old.product.map)
+    page = (tmp_path / "report/index.html").read_text()
+    assert both.model.id[:8] in page
+    assert old.model.id[:8] in page
+    with pytest.raises(InvalidError, match="not with itself"):
+        catalog.evaluate(queries, model="live", against="live")
+
+
+def test_exported_descriptors_find_what_search_finds(trained, tmp_path):
+    assert trained.export_descriptors(tmp_path / "out.npz") == 11
+    with np.load(tmp_path / "out.npz") as archive:
+        ids, images, vectors = archive["ids"].tolist(), archive["images"], archive["descriptors"]
+    nearest = trained.search(like=ids[0]).results[0]
+    place = np.argsort(-vectors @ vectors[0])[1]
+    assert (ids[place], images[place]) == (nearest.id, nearest.image)
+    with pytest.raises(InvalidError, match="cannot be written"):
+        trained.export_descriptors(tmp_path / "missing/out.npz")
+    assert [path.name for path in tmp_path.iterdir()] == ["out.npz"]
 
 
 def test_an_unreadable_query_is_named(trained, tmp_path):

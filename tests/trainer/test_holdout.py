@@ -39,11 +39,11 @@ def test_held_out_photos_are_neither_searched_nor_trained_on(catalog, shop, monk
     with hold_out(catalog._loader, "live", quiet) as held:
         searched = hashes(held.loader.store)
         assert learnt == searched
-        assert len(hashes(catalog._store) - searched) == held.split.held_out == len(held.queries) > 0
+        assert len(hashes(catalog._store) - searched) == held.split.held_out == len(held.queries.queries) > 0
         assert 0 < held.split.by_product < held.split.queries
         stored = {Image.open(io.BytesIO(catalog.image(digest))).tobytes() for digest in searched}
-        for query in held.queries:
-            assert Image.open(io.BytesIO(held.fetcher.fetch(query.link.location).data)).tobytes() not in stored
+        for query in held.queries.queries:
+            assert Image.open(io.BytesIO(held.queries.fetcher.fetch(query.link.location).data)).tobytes() not in stored
         with held.loader.store.read() as connection:
             assert models.find(connection).files
 
@@ -58,6 +58,16 @@ def test_a_holdout_says_what_it_split_and_changes_nothing(untrained_folder, cli,
     assert (split["searched"] + split["held_out"], split["by_product"], split["retrained"]) == (11, 0, False)
     assert (result["queries"], result["product"]) == (split["held_out"], None)
     assert f"Held out {split['held_out']} of the catalog" in (tmp_path / "index.html").read_text()
+
+
+def test_a_holdout_measures_a_waiting_candidate_against_the_live_model(catalog):
+    catalog.use_model("previous")
+    with catalog._store.write() as connection:
+        live = models.find(connection)
+        candidate = models.add_candidate(connection, live.extraction, live.fingerprint)
+    evaluation = catalog.evaluate(holdout=True)
+    assert (evaluation.model.id, evaluation.comparison.model.id) == (candidate.token, live.token)
+    assert {each.gain.value for each in evaluation.comparison.differences} == {0}
 
 
 def test_a_catalog_with_nothing_to_hold_out_says_so(shop, tmp_path):

@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import re
+import shutil
 from html.parser import HTMLParser
 
 import numpy as np
@@ -32,16 +34,17 @@ def table(path):
 
 @pytest.fixture(scope="module")
 def reported(trained, shop, tmp_path_factory):
-    """Four rightly labelled queries, and one under a name that no product has."""
+    """Queries with the right label, but one under a name that no product has and one under another product's."""
     folder = tmp_path_factory.mktemp("report")
     rows = [(shop.queries.parent / row["image"], row["id"], row["category"]) for row in table(shop.queries)[::5]]
     rows[0] = (rows[0][0], MARKUP, rows[0][2])
+    rows[1] = (os.path.relpath(shutil.copy(rows[1][0], folder), folder), "kestrel-stout", rows[1][2])
     with (folder / "queries.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("image", "id", "category"), *rows])
     return trained.evaluate(folder / "queries.csv", report=folder / "out"), folder / "out"
 
 
-def test_the_page_has_every_section_and_needs_no_other_file(reported):
+def test_the_page_has_every_section_and_links_its_tables(reported):
     page = (reported[1] / "index.html").read_text()
     headings = " ".join(re.findall("<h[23]>(.*?)</h", page))
     for section in (
@@ -56,15 +59,24 @@ def test_the_page_has_every_section_and_needs_no_other_file(reported):
         assert section in headings
     tags = Tags(page)
     assert {"polyline", "rect", "image", "img"} <= tags.names
-    assert all(address.startswith("data:image/jpeg") for address in tags.addresses)
+    linked = {address for address in tags.addresses if not address.startswith("data:image/jpeg")}
+    assert linked == {path.name for path in reported[1].iterdir()} - {"index.html"}
+
+
+def test_confusions_are_between_real_products_and_show_them(reported):
+    page, confusions = (reported[1] / "index.html").read_text(), table(reported[1] / "confusions.csv")
+    assert "Kestrel Stout" in [row["truth_title"] for row in confusions]
+    assert not any("script" in row["truth"] for row in confusions)
+    pair = re.search(r"<b>Kestrel Stout</b> taken for <b>Sunvale.*?</article>", page, re.DOTALL)[0]
+    assert (pair.count("<img"), "005.jpg (row 3)" in pair) == (3, True)
+    assert str(reported[1].parent) not in page + (reported[1] / "queries.csv").read_text()
 
 
 def test_labels_stay_text_in_the_page_and_the_tables(reported):
     page = (reported[1] / "index.html").read_text()
     assert "&lt;script&gt;" in page
     assert "script" not in Tags(page).names
-    [confusion] = [row for row in table(reported[1] / "confusions.csv") if "script" in row["truth"]]
-    assert not confusion["truth"].startswith("=")
+    assert table(reported[1] / "queries.csv")[0]["product"] == f"'{MARKUP}"
 
 
 def test_the_tables_and_the_json_agree_with_the_evaluation(reported):
@@ -76,8 +88,8 @@ def test_the_tables_and_the_json_agree_with_the_evaluation(reported):
     queries = table(folder / "queries.csv")
     assert np.mean([float(row["product_ap"]) for row in queries]) == pytest.approx(evaluation.product.map, abs=0.01)
     assert queries[0]["product_rank"] == ""
-    worst = table(folder / "classes.csv")[0]
-    assert (MARKUP in worst["class"], float(worst["ap"])) == (True, 0)
+    assert facts["levels"]["product"]["unknown"] == {MARKUP: 1}
+    assert table(folder / "classes.csv")[0]["class"] == "kestrel-stout"
     assert [float(row["loss"]) for row in table(folder / "training.csv")] == facts["training"]["losses"] != []
 
 

@@ -1,7 +1,7 @@
 """The report's numbers, in percent, from the probes of all queries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,20 +45,26 @@ class Group:
 
 @dataclass(frozen=True)
 class Confusion:
-    """Search put `found` first for this many `queries` of `truth`."""
+    """Search put `found` first for this many `queries` of `truth`. Only products have titles."""
 
     truth: str
     found: str
     queries: int
+    truth_title: str
+    found_title: str
 
 
 @dataclass(frozen=True)
 class LevelFigures:
-    """`groups` are all queries, those with words and those without. `classes` and `confusions` come worst first."""
+    """`groups` are all queries, those with words and those without. `classes` and `confusions` come worst first.
+
+    Labels that the catalog lacks are in neither, but in `unknown` with their numbers of queries.
+    """
 
     groups: list[Group]
     classes: list[Group]
     confusions: list[Confusion]
+    unknown: dict[str, int]
 
 
 def first_label(outcome: Outcome, level: str) -> str:
@@ -66,32 +72,43 @@ def first_label(outcome: Outcome, level: str) -> str:
     return next((hit.id if level == "product" else hit.category for hit in outcome.result.results), "")
 
 
-def figures(probes: Sequence[Probe]) -> dict[str, LevelFigures]:
-    """By level, for those that have labelled queries."""
+def figures(probes: Sequence[Probe], title_of: Callable[[Sequence[str]], str]) -> dict[str, LevelFigures]:
+    """By level, for those that have labelled queries. `title_of` gives the title for some equally right ids."""
     labelled = {level: [probe for probe in probes if level in probe.outcome.ranks] for level in LEVELS}
-    return {level: _level(level, members) for level, members in labelled.items() if members}
+    return {level: _level(level, members, title_of) for level, members in labelled.items() if members}
 
 
-def _level(level: str, probes: Sequence[Probe]) -> LevelFigures:
+def mistakes(outcomes: Iterable[Outcome], level: str) -> list[list[Outcome]]:
+    """The queries that were wrong in the same way, commonest first."""
+    by_pair = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.ranks.get(level, 1) > 1 and level not in outcome.lacking:
+            by_pair[right_labels(outcome.query)[level], first_label(outcome, level)].append(outcome)
+    return sorted(by_pair.values(), key=len, reverse=True)
+
+
+def _level(level: str, probes: Sequence[Probe], title_of: Callable[[Sequence[str]], str]) -> LevelFigures:
     by_class = defaultdict(list)
     for probe in probes:
-        by_class[right_labels(probe.outcome.query)[level]].append(probe)
-    named = {getattr(members[0].outcome.query, level): members for members in by_class.values()}
+        if level not in probe.outcome.lacking:
+            by_class[right_labels(probe.outcome.query)[level]].append(probe)
+    classes = [_group(getattr(members[0].outcome.query, level), level, members) for members in by_class.values()]
     parts = {
         "All photos": probes,
         "With words": [probe for probe in probes if probe.outcome.result.words],
         "Without words": [probe for probe in probes if not probe.outcome.result.words],
     }
-    mistakes = Counter(
-        (name, first_label(probe.outcome, level))
-        for name, members in named.items()
-        for probe in members
-        if probe.outcome.ranks[level] > 1
-    )
+    confusions = []
+    for alike in mistakes((probe.outcome for probe in probes), level):
+        query, found = alike[0].query, first_label(alike[0], level)
+        titles = (title_of(query.products), title_of([found])) if level == "product" else ("", "")
+        confusions.append(Confusion(getattr(query, level), found, len(alike), *titles))
+    unknown = Counter(getattr(probe.outcome.query, level) for probe in probes if level in probe.outcome.lacking)
     return LevelFigures(
         [_group(name, level, members) for name, members in parts.items() if members],
-        sorted((_group(name, level, members) for name, members in named.items()), key=lambda group: group.map.value),
-        [Confusion(*pair, count) for pair, count in mistakes.most_common()],
+        sorted(classes, key=lambda group: group.map.value),
+        confusions,
+        dict(unknown.most_common()),
     )
 
 
