@@ -1,31 +1,69 @@
-"""Answers a query that has only words."""
+"""Answers a query that has only words, for a shopper or for a list of products."""
 
 import dataclasses
 
 import numpy as np
+import regex
 
-from packlens.barcodes import gtin
+from packlens.barcodes import gtins_in
+from packlens.indexer.store import products
+from packlens.records import Filters
 from packlens.search.answer import SearchResult
 from packlens.search.evidence import barcode
 from packlens.search.results import Judgement, Ranked
 from packlens.search.snapshot import Snapshot
-from packlens.search.text.typed import TypedQuery
+from packlens.search.text.matches import Matches
+from packlens.search.text.meaning import Meaning
+from packlens.search.text.spelling import COMPLETE, Spelling
 
-_BY_MEANING = 50
+_ENOUGH = 50  # With so many products that have every word, no others are sought, and the text tower is not run.
+# The share of the words that makes a product a result by itself. A fitting photo makes up for what is missing.
+_MOST_WORDS, _MOST_WORDS_UNSEEN = 0.65, 0.5
+_MEANING_WEIGHT = 0.4  # Against the share of the words, in ordering those results.
+_SAYS_SOMETHING = regex.compile(r"[\p{L}\p{N}\p{So}]")  # An emoji has a meaning; punctuation has none.
 
 
 def judge_words(snapshot: Snapshot, text: str, count: int) -> Judgement:
-    model = snapshot.model
-    nowhere = np.zeros(model.index.refresh(snapshot.connection).width, np.float32)
-    if settled := barcode.settle(snapshot, [gtin(text)], nowhere):
+    """The products with every word, then those with most of them or with their meaning."""
+    nowhere = np.zeros(snapshot.model.index.refresh(snapshot.connection).width, np.float32)
+    if settled := barcode.settle(snapshot, gtins_in(text), nowhere):
         return dataclasses.replace(settled, vector=snapshot.descriptor_of(settled.ranked[0].product))
-    typed = TypedQuery(text, model.extractor.backbone)
-    vector = None if typed.meaning is None else model.network.of_text(typed.meaning, len(nowhere))
-    found = typed.products(snapshot, nowhere if vector is None else vector, count)
-    found += [] if vector is None else snapshot.nearest(vector, max(count, _BY_MEANING))
-    candidates = list({candidate.product: candidate for candidate in found}.values())
-    scores = typed.scores(snapshot, candidates).clip(max=1).tolist()
-    ranked = [Ranked(each.product, each.photo, score) for each, score in zip(candidates, scores, strict=True)]
-    ranked.sort(key=lambda each: -each.score)
-    category = next((entry.product.category for entry in snapshot.products([each.product for each in ranked[:1]])), "")
-    return Judgement(SearchResult(category=category or None), ranked)
+    spelling, count = Spelling(snapshot.connection, snapshot.model, text), max(count, _ENOUGH)
+    enough = spelling.is_code or len(spelling.complete) >= _ENOUGH or not _SAYS_SOMETHING.search(text)
+    related = {} if enough else _related(snapshot, spelling, text, count)
+    keys = np.concatenate([spelling.complete, np.fromiter(related, np.int64)])
+    matches = Matches(snapshot, keys)
+    ranked = [Ranked(*each) for each in matches.leaders(matches.best_complete(spelling, count) | related)[:count]]
+    first = products.by_keys(snapshot.connection, [each.product for each in ranked[:1]]).values()
+    answer = SearchResult(
+        verdict=None if ranked else "none",
+        category=next((entry.product.category for entry in first), "") or None,
+        hidden=len(keys) > 0 and not ranked,
+        facets=matches.facets(),
+    )
+    return Judgement(answer, ranked)
+
+
+def listed(snapshot: Snapshot, text: str, start: int, count: int, *, variants: bool, private: bool) -> list[int]:
+    """Keys of the products that have every word, best first and from place `start`."""
+    spelling = Spelling(snapshot.connection, snapshot.model, text, private=private)
+    matches = Matches(snapshot, spelling.complete, each_variant=variants)
+    found = matches.leaders(matches.best_complete(spelling, start + count))
+    return [key for key, _, _ in found[start : start + count]]
+
+
+def _related(snapshot: Snapshot, spelling: Spelling, text: str, count: int) -> dict[int, float]:
+    """Products that lack a word, best first, with scores below `COMPLETE`."""
+    keys, fits, backbone = set(spelling.best_partial(count)), {}, snapshot.model.extractor.backbone
+    if backbone.reads_text:
+        meaning = Meaning(text, backbone)
+        for filters in (Filters(), snapshot.filters)[: 1 + bool(snapshot.filters)]:
+            keys |= {each.product for each in meaning.nearest(dataclasses.replace(snapshot, filters=filters), count)}
+        fits = meaning.fits(snapshot, keys)
+    keys -= set(spelling.complete.tolist())
+    shares, scores = spelling.best_partial(len(keys), keys), {}
+    for key in sorted(keys):
+        share, fit = shares.get(key, 0), fits.get(key, 0)
+        if share / (_MOST_WORDS if key in fits else _MOST_WORDS_UNSEEN) + fit >= 1:
+            scores[key] = COMPLETE * (share + _MEANING_WEIGHT * min(fit, 3)) / (1.1 + 3 * _MEANING_WEIGHT)
+    return dict(sorted(scores.items(), key=lambda pair: -pair[1]))
