@@ -2,10 +2,10 @@
 
 import click
 
-from packlens.cli import evaluation, imports, model, products, search, site, upkeep
+from packlens.cli import common, evaluation, imports, model, products, search, site, upkeep
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=common.Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="packlens")
 def main() -> None:
     """Product image search that reads the label. Start with: packlens demo"""

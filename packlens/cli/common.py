@@ -1,11 +1,15 @@
 """What every command shares: its catalog, its error line, its progress bar and its output."""
 
 import contextlib
+import errno
 import functools
+import io
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -18,6 +22,27 @@ if TYPE_CHECKING:
     from packlens.catalog import Catalog
 
 T = TypeVar("T")
+
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
+
+
+class Program(click.Group):
+    """Works with whatever standard streams it is given, or says in one line that it cannot."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+            if getattr(sys, name) is None:  # Closed, as by `>&-`.
+                setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # A code page lacks most titles' letters.
+        try:
+            return super().main(*arguments, **options)
+        except OSError as error:
+            if error.errno not in _UNWRITABLE or error.filename:
+                raise
+            # Or else Python fails again at its exit, on what is still in the buffer.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(f"Error: The output could not be written: {error.strerror}.")
 
 
 def command(name: str, default_catalog: str = "catalog") -> Callable[[Callable[..., None]], click.Command]:
