@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TextIO
 
 from packlens.errors import InvalidError
-from packlens.indexer.sources.escaping import protect
+from packlens.indexer.sources.files.escaping import protect
 from packlens.indexer.sources.own import attribute_header
-from packlens.indexer.sources.table import FIELDS
+from packlens.indexer.sources.table import EXPORTED
 from packlens.indexer.store import gallery, products
 from packlens.indexer.store.database import Connection, Store, batches
-from packlens.records import Product
+from packlens.records import AMOUNTS, Product, as_json
 
 
 def export(store: Store, table: Path) -> int:
-    """Write the table, and the catalog's copies of the photos into a folder beside it."""
+    """Write the table, and the catalog's copies of the public photos into a folder beside it."""
     if table.suffix.lower() in (".xlsx", ".xls", ".ods") or not table.name:
         raise InvalidError(f"{table}: an export is a CSV, which spreadsheets open. Give a name that ends in .csv.")
     folder = table.with_name(f"{table.stem}-photos")
@@ -27,9 +27,10 @@ def export(store: Store, table: Path) -> int:
         for keys in batches(products.keys(connection)):
             stored, photos = products.by_keys(connection, keys), gallery.photos_of(connection, keys)
             for key in keys:
-                for photo in photos[key]:
-                    (folder / f"{photo.hash}.jpg").write_bytes(gallery.image(connection, photo.hash))
-                yield stored[key].product, [f"{folder.name}/{photo.hash}.jpg" for photo in photos[key]]
+                public = [photo.hash for photo in photos[key] if photo.public]
+                for digest in public:
+                    (folder / f"{digest}.jpg").write_bytes(gallery.image(connection, digest))
+                yield stored[key].product, [f"{folder.name}/{digest}.jpg" for digest in public]
 
     with store.read() as connection:
         try:
@@ -58,10 +59,10 @@ def write_table(
             written += 1
             for number, location in enumerate(locations or [""]):
                 said = Product(product.id) if number else product
-                fields = [_amount(said.price) if name == "price" else getattr(said, name) for name in FIELDS[:-1]]
-                yield [*fields, location, *(said.attributes.get(name, "") for name in attributes)]
+                cells = as_json(said) | {name: _amount(getattr(said, name)) for name in AMOUNTS} | {"image": location}
+                yield [*map(cells.get, EXPORTED), *(said.attributes.get(name, "") for name in attributes)]
 
-    write_rows(path, [*FIELDS, *map(attribute_header, attributes)], rows())
+    write_rows(path, [*EXPORTED, *map(attribute_header, attributes)], rows())
     return written
 
 

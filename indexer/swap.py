@@ -5,7 +5,7 @@ from packlens.errors import InvalidError
 from packlens.indexer.descriptions import describe
 from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.loaded_model import LoadedModel, ModelLoader
-from packlens.indexer.store import changes, gallery, models, products
+from packlens.indexer.store import changes, models, products
 from packlens.indexer.store.database import batches
 from packlens.records import Progress
 
@@ -19,7 +19,7 @@ def ensure_live_model(loader: ModelLoader, backbone: str | None, reader: str | N
         wanted = (live.extraction if live else Extraction()).changed(backbone, reader)
         if live and wanted == live.extraction:
             return
-        if live and gallery.count(connection):
+        if live and products.count(connection):
             raise InvalidError(
                 f"This catalog uses {live.extraction.backbone} with the reader {live.extraction.reader}. "
                 "To change that, run: packlens reindex --backbone NAME --reader NAME"

@@ -5,7 +5,7 @@ Model libraries are imported by the methods that need them, so opening a catalog
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,13 +13,15 @@ import numpy as np
 
 from packlens.errors import CatalogError, InvalidError
 from packlens.indexer import swap
-from packlens.indexer.ingest.editor import Editor
+from packlens.indexer.feedback import Feedback
+from packlens.indexer.ingest.editor import Editor, PhotoChange
 from packlens.indexer.loaded_model import ModelLoader
-from packlens.indexer.store import gallery, models, overview
+from packlens.indexer.store import models, overview
 from packlens.indexer.store.database import Location, Store
 from packlens.indexer.store.jobs import JobTable
 from packlens.indexer.store.overview import Page, ProductDetail, Status
 from packlens.indexer.store.settings import Settings
+from packlens.indexer.store.tallies import Tallies
 from packlens.photos import PhotoSource
 from packlens.records import Box, Filters, Product, Progress, quiet
 
@@ -39,7 +41,7 @@ class Catalog:
     """Products, their photos and a model. Threads may share one; processes may share its location.
 
     `name` is the location as messages show it. `folder` holds the catalog or, for one in PostgreSQL, this
-    machine's caches of it. `settings` and `jobs` are what the site stores.
+    machine's caches of it. `settings`, `jobs`, `tallies` and `feedback` are what the site stores.
     """
 
     def __init__(self, location: Location) -> None:
@@ -48,7 +50,8 @@ class Catalog:
         self._loader = ModelLoader(store)
         self._editor = Editor(self._loader)
         self.name, self.folder, self.is_folder = store.name, store.folder, store.file is not None
-        self.settings, self.jobs = Settings(store), JobTable(store)
+        self.settings, self.jobs, self.tallies = Settings(store), JobTable(store), Tallies(store)
+        self.feedback = Feedback(store, self._editor)
 
     @classmethod
     def open(cls, location: Location) -> Self:
@@ -66,42 +69,20 @@ class Catalog:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def index(
-        self,
-        source: FilePath,
-        *,
-        columns: Mapping[str, str] | None = None,
-        folders: "Folders | None" = None,
-        name: str | None = None,
-        prune: bool = False,
-        confirmed: bool = False,
-        dry_run: bool = False,
-        backbone: str | None = None,
-        reader: str | None = None,
-        confine: Path | None = None,
-        ray: str | None = None,
-        progress: Progress = quiet,
-    ) -> "IndexReport":
-        """Add and update the products of a folder, table or feed. Rows that fail are in the report.
+    def index(self, source: FilePath, *, progress: Progress = quiet, **options: Any) -> "IndexReport":
+        """Add and update the products of a folder, a table, or a feed's URL. Rows that fail are in the report.
 
-        `name` identifies the source across runs, and is its path by default. `prune` removes what it no longer
-        lists, but most of the catalog only if `confirmed`. For a source that is not trusted, `confine` is the
-        only folder that it may read from, and private addresses are out of its reach.
+        `columns`, `folders` and `encoding` say how to read it. `link` is a template for products without a URL, and
+        `currency` is for prices without one; both are remembered, and "" forgets them. `name` identifies the source
+        across runs, and is its path by default. `prune` removes what it no longer lists, but most of the catalog
+        only if `confirmed`. A `dry_run` writes nothing; give its report's `revision` as `seen` to apply it only if
+        the catalog is still the same. `backbone` and `reader` are for a new catalog, and `ray` is a cluster's
+        address. For a source that is not trusted, `confine` is the only folder that it may read from, and private
+        addresses are out of its reach.
         """
-        from packlens.indexer.ingest.fetch import Fetcher
-        from packlens.indexer.ingest.importer import Import, ImportOptions
-        from packlens.indexer.sources import read_source
+        from packlens.indexer.ingest.request import Request, index
 
-        listing = read_source(Path(source), columns=columns, folders=folders, confine=confine)
-        options = ImportOptions(name or str(Path(source).resolve()), str(source), prune, confirmed, dry_run, ray)
-        with contextlib.nullcontext() if dry_run else self._store.writer():
-            if not dry_run:
-                swap.ensure_live_model(self._loader, backbone, reader)
-            report = Import(self._loader, Fetcher(confine is None), listing, options).run(progress)
-            if not dry_run:
-                with self._store.read() as connection:  # So that the next process starts at once.
-                    self._loader.load(connection).index.refresh(connection, save=True)
-        return report
+        return index(self._loader, Request(os.fspath(source), **options), progress)
 
     def train(
         self, recipe: "Recipe | None" = None, *, resume: bool = False, keep: bool = True, progress: Progress = quiet
@@ -165,13 +146,12 @@ class Catalog:
         """Search by a photo, by `text`, by both, or for products `like` the one with that id.
 
         `crop` is left, top, right and bottom in fractions of the upright photo. The filters are `category`,
-        `brand`, `min_price`, `max_price` and `attributes`, a mapping.
+        `brand`, `min_price`, `max_price`, `currency`, `in_stock` and `attributes`, as in `Filters`.
         """
         from packlens.search import pipeline, snapshot
         from packlens.search.query import Query
 
-        given = {name: value for name, value in filters.items() if value is not None}
-        query = Query(photo, text.strip(), like, crop, top, Filters(**given))
+        query = Query(photo, text.strip(), like, crop, top, _filters(filters))
         with snapshot.opened(self._loader) as now:
             return pipeline.search(now, query)
 
@@ -231,23 +211,33 @@ class Catalog:
         with contextlib.suppress(CatalogError), snapshot.opened(self._loader) as now:
             now.model.extractor.glance(np.zeros((256, 256, 3), np.uint8))
 
-    def add(self, product: Product, photos: Sequence[PhotoSource]) -> None:
+    def add(self, product: Product, photos: Sequence[PhotoSource] = (), *, private: bool = False) -> None:
+        """`private` photos help to recognise the product, and shoppers never see them or their words."""
         if self._store.is_blank():
             with self._store.writer():
                 swap.ensure_live_model(self._loader, None, None)
-        self._editor.add(product, photos)
+        self._editor.add(product, photos, private)
 
     def edit(
         self,
         product_id: str,
         *,
         add_photos: Sequence[PhotoSource] = (),
-        remove_photos: Sequence[str] = (),
+        private: bool = False,
+        remove_photos: Collection[str] = (),
+        make_private: Collection[str] = (),
+        make_public: Collection[str] = (),
+        hand_back: Collection[str] = (),
         **fields: Any,
     ) -> None:
-        """Change a product's fields, as in `price=Decimal("2.50")`. Photos to remove are given by their hashes."""
+        """Change a product's fields, as in `price=Decimal("2.50")`. Photos that it has are given by their hashes.
+
+        `private` is for the added photos. Changes outlast imports until they are handed back: by the names in
+        `product(id).edited`, or "all". A `price` without a `sale_price` ends a running sale.
+        """
         self._require_model()
-        self._editor.edit(product_id, fields, add_photos, remove_photos)
+        change = PhotoChange(add_photos, private, remove_photos, make_private, make_public)
+        self._editor.edit(product_id, fields, change, hand_back)
 
     def remove(self, product_id: str) -> None:
         self._require_model()
@@ -265,21 +255,44 @@ class Catalog:
         with self._store.read() as connection:
             return overview.categories(connection)
 
-    def products(self, *, text: str = "", category: str = "", after: int = 0, limit: int = 50) -> Page:
-        """A page of products: all, or those with this id or all of these words in their title, brand or labels."""
+    def currencies(self) -> list[str]:
+        """Those of the prices, commonest first."""
+        if not self._store.exists():
+            return []
+        with self._store.read() as connection:
+            return overview.currencies(connection)
+
+    def products(
+        self,
+        *,
+        text: str = "",
+        after: int = 0,
+        limit: int = 50,
+        variants: bool = True,
+        private: bool = False,
+        **filters: Any,
+    ) -> Page:
+        """A page of products: all, or those with this id or all of these words in their title, brand or labels.
+
+        The filters are those of `search`. Without `variants`, a group is listed once, by its first that passes them.
+        """
         if not self._store.exists():
             return Page()
+        wanted, among = _filters(filters), None
         with self._store.read() as connection:
-            return overview.page(connection, text, category, after, limit)
+            if (wanted or not variants) and models.find(connection):
+                among = self._loader.load(connection).index.products(connection, wanted, variants=variants)
+            return overview.page(connection, text, among, after, limit, private)
 
-    def product(self, product_id: str) -> ProductDetail:
+    def product(self, product_id: str, *, private: bool = False) -> ProductDetail:
+        """Here and in `products` and `image`, private photos are left out unless asked for."""
         with self._store.read() as connection:
-            return overview.detail(connection, product_id)
+            return overview.detail(connection, product_id, private)
 
-    def image(self, digest: str) -> bytes:
+    def image(self, digest: str, *, private: bool = False) -> bytes:
         """The catalog's JPEG copy of a photo, by its hash."""
         with self._store.read() as connection:
-            return gallery.image(connection, digest)
+            return overview.image(connection, digest, private)
 
     def export(self, table: FilePath) -> int:
         """Write a CSV that imports again, with a folder of photos beside it. Returns the number of products."""
@@ -291,6 +304,8 @@ class Catalog:
         """Copy the catalog, also while it is in use, to a new folder or an empty PostgreSQL database."""
         from packlens.indexer.store.backup import backup
 
+        with contextlib.suppress(CatalogError):  # A catalog on a full disk can still be copied.
+            self.feedback.expire()
         backup(self._store, destination)
 
     def restore(self, backup: Location, *, confirmed: bool = False) -> None:
@@ -311,3 +326,7 @@ class Catalog:
         """Raises for a missing or blank catalog, before anything is loaded or created."""
         with self._store.read() as connection:
             self._loader.load(connection)
+
+
+def _filters(given: Mapping[str, Any]) -> Filters:
+    return Filters(**{name: value for name, value in given.items() if value is not None})

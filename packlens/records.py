@@ -79,16 +79,17 @@ class PhotoLink:
     location: str
     row: int | None = None
     crop: Box | None = None
-    """The part that shows the product, in fractions of the photo's width and height."""
+    """The part that shows the product, in fractions of the photo's width and height or, past 1, in pixels."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One product of a source, with its photos in the source's order."""
+    """One product of a source, with its photos in the source's order. A `handle` names its page in the shop."""
 
     product: Product
     photos: tuple[PhotoLink, ...]
     row: int | None = None
+    handle: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,21 +107,40 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """What a source has columns for: in these fields and attributes a blank means "none". None is all attributes.
+
+    With `guessed`, the text is made up from file names, and only good for a product that is new.
+    """
+
+    fields: frozenset[str] = frozenset()
+    attributes: frozenset[str] | None = frozenset()
+    guessed: bool = False
+
+    @property
+    def lists(self) -> bool:
+        """Whether the source says which products the shop has, and not only, say, what they cost."""
+        return self.guessed or not self.fields.isdisjoint(("image", "title"))
+
+
+@dataclass(frozen=True)
 class Listing:
-    """All that a source holds. `kind` names the format or folder layout that was recognised."""
+    """All that a source holds. `kind` names the format or folder layout that was recognised.
+
+    `withdrawn` are its drafts and hidden products. `columns` gives the header that each field came from, and `notes`
+    are sentences for the manager. Its relative paths start from `folder`.
+    """
 
     kind: str
     entries: tuple[Entry, ...]
     problems: tuple[Problem, ...] = ()
-
-
-@dataclass(frozen=True)
-class LabelledPhoto:
-    """A photo with its true product, category or both. A missing label is empty."""
-
-    link: PhotoLink
-    product: str = ""
-    category: str = ""
+    withdrawn: tuple[Entry, ...] = ()
+    coverage: Coverage = Coverage()
+    columns: Mapping[str, str] = field(default_factory=dict)
+    attributes: tuple[str, ...] = ()
+    encoding: str = ""
+    notes: tuple[str, ...] = ()
+    folder: str = ""
 
 
 @dataclass(frozen=True)

@@ -56,10 +56,12 @@ def best(catalog, number, **filters):
 
 
 def dump(catalog):
-    """Every row of every table."""
+    """Every row of every table, but for the times of imports."""
     with catalog._store.read() as connection:
         return {
-            table.name: sorted(connection.execute(table.select()), key=repr) for table in schema.metadata.sorted_tables
+            table.name: sorted(connection.execute(table.select()), key=repr)
+            for table in schema.metadata.sorted_tables
+            if table is not schema.sources
         }
 
 

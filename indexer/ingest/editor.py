@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -11,65 +12,94 @@ from PIL import Image
 
 from packlens import photos
 from packlens.errors import InvalidError, NotFoundError, PhotoError
-from packlens.indexer.descriptions import record_changes
+from packlens.indexer import edits
 from packlens.indexer.extract.batch import Extracted, Original, extract_batch
+from packlens.indexer.ingest.commit import commit
 from packlens.indexer.loaded_model import LoadedModel, ModelLoader
-from packlens.indexer.store import gallery, models, products
+from packlens.indexer.sources.states import moment
+from packlens.indexer.store import gallery, holdings, models, products
 from packlens.indexer.store.database import Connection
-from packlens.indexer.store.gallery import StoredLink
-from packlens.indexer.store.products import BY_HAND, StoredProduct
-from packlens.records import Product
+from packlens.indexer.store.gallery import BLANK, StoredLink
+from packlens.indexer.store.holdings import Holding
+from packlens.indexer.store.products import BY_HAND
+from packlens.records import AMOUNTS, MOMENTS, PRICING, Product
+
+_NO_PHOTO = StoredLink(BY_HAND, "", None, "", BLANK)
+
+
+@dataclass(frozen=True)
+class PhotoChange:
+    """Photos to add, which may be `private`, and the hashes of others."""
+
+    added: Sequence[photos.PhotoSource] = ()
+    private: bool = False
+    removed: Collection[str] = ()
+    made_private: Collection[str] = ()
+    made_public: Collection[str] = ()
 
 
 class Editor:
     def __init__(self, loader: ModelLoader) -> None:
         self._loader, self._store = loader, loader.store
 
-    def add(self, product: Product, images: Sequence[photos.PhotoSource]) -> None:
-        product = _checked(product)
-        if not images:
-            raise InvalidError("A product needs at least one photo.")
-        with self._writing(images) as (connection, new):
-            if products.by_ids(connection, [product.id]):
-                raise InvalidError(f"The catalog already has a product with the id {product.id!r}.")
-            key = products.save(connection, product, BY_HAND, None)
-            gallery.set_links(connection, key, new)
-            record_changes(connection, self._loader.load(connection), [key])
+    def add(self, product: Product, images: Sequence[photos.PhotoSource], private: bool) -> None:
+        """All that is typed counts as changed by hand, should a source list the product later."""
+        product = _checked(product, vars(product))
+        if not (images or product.title or product.barcode):
+            raise InvalidError("A product needs at least one photo, a title or a barcode.")
+        with self._writing(images, private) as (connection, new):
+            if held := holdings.by_ids(connection, [product.id]).get(product.id):
+                state = "" if held.live else f", which {held.withdrawn_by} has withdrawn. Remove that one first"
+                raise InvalidError(f"The catalog already has a product with the id {product.id!r}{state}.")
+            source = products.source_of_group(connection, product.group) or BY_HAND
+            self._commit(connection, None, Holding(product, source, new or [_NO_PHOTO], Product(product.id)))
 
-    def edit(
-        self,
-        product_id: str,
-        fields: Mapping[str, Any],
-        added: Sequence[photos.PhotoSource],
-        removed: Sequence[str],
-    ) -> None:
+    def edit(self, product_id: str, fields: Mapping[str, Any], change: PhotoChange, back: Collection[str]) -> None:
+        """What is handed `back` to the source goes first, and then the other changes apply."""
         if unknown := set(fields) - {field.name for field in dataclasses.fields(Product)[1:]}:
             raise InvalidError(f"A product has no field to edit called {', '.join(sorted(unknown))}.")
-        with self._writing(added) as (connection, new), self._changing(connection, product_id) as (stored, links):
-            if missing := set(removed) - {link.hash for link in links}:
-                raise NotFoundError(f"The product {product_id!r} has no photo {', '.join(sorted(missing))}.")
-            kept = list(dict.fromkeys([link for link in links if link.hash not in removed] + new))
-            if not kept:
-                raise InvalidError("A product needs at least one photo. Add another first, or remove the product.")
-            products.save(
-                connection, _checked(dataclasses.replace(stored.product, **fields)), stored.source, stored.key
+        with self._writing(change.added, change.private) as (connection, new):
+            before = holdings.by_id(connection, product_id)
+            held = _handed_back(before, back) if back else before
+            if "price" in fields and "sale_price" not in fields and held.product.prices()[0] != held.product.price:
+                fields = {"sale_price": None, "sale_start": None, "sale_end": None, **fields}  # It is today's price.
+            product = _checked(dataclasses.replace(held.product, **fields), fields)
+            original = held.original or held.product
+            links = _changed_links(held, change, new)
+            self._commit(
+                connection,
+                before,
+                Holding(product, held.source, links, None if original == product else original, held.key),
             )
-            gallery.set_links(connection, stored.key, kept)
 
     def remove(self, product_id: str) -> None:
-        with self._writing([]) as (connection, _), self._changing(connection, product_id) as (stored, _):
-            gallery.set_links(connection, stored.key, [])
+        with self._writing([], False) as (connection, _):
+            held = holdings.by_id(connection, product_id, live=False)
+            self._commit(connection, held, dataclasses.replace(held, links=[]))
+
+    def add_private_photo(self, product_id: str, image: bytes, also: Callable[[Connection], None]) -> None:
+        """`also` joins the transaction."""
+        with self._writing([image], True) as (connection, new):
+            also(connection)
+            held = holdings.by_id(connection, product_id)
+            self._commit(connection, held, dataclasses.replace(held, links=_changed_links(held, PhotoChange(), new)))
+
+    def erase_photo(self, product_id: str, digest: str) -> None:
+        """Delete a photo that was added by hand, if the product has it still, live or withdrawn."""
+        with self._writing([], False) as (connection, _):
+            held = holdings.by_ids(connection, [product_id]).get(product_id)
+            if held and digest in held.photos:
+                links = _changed_links(held, PhotoChange(removed=[digest]), [])
+                self._commit(connection, held, dataclasses.replace(held, links=links))
+
+    def _commit(self, connection: Connection, before: Holding | None, after: Holding) -> None:
+        commit(connection, self._loader.load(connection), [after])
+        gallery.sweep(connection, [BLANK, *(link.hash for link in (before.links if before else ()))])
 
     @contextlib.contextmanager
-    def _changing(self, connection: Connection, product_id: str) -> Iterator[tuple[StoredProduct, list[StoredLink]]]:
-        stored = products.by_id(connection, product_id)
-        links = gallery.links_of(connection, [stored.key])[stored.key]
-        yield stored, links
-        record_changes(connection, self._loader.load(connection), [stored.key])
-        gallery.sweep(connection, [link.hash for link in links])
-
-    @contextlib.contextmanager
-    def _writing(self, images: Sequence[photos.PhotoSource]) -> Iterator[tuple[Connection, list[StoredLink]]]:
+    def _writing(
+        self, images: Sequence[photos.PhotoSource], private: bool
+    ) -> Iterator[tuple[Connection, list[StoredLink]]]:
         """A transaction under the writer's lock, in which these photos and their features are stored."""
         if isinstance(images, str | bytes | os.PathLike | Image.Image):
             raise InvalidError("Give the photos as a list, even if there is only one.")
@@ -79,14 +109,51 @@ class Editor:
                 model = self._loader.load(connection)
                 new = _lacking(connection, loaded)
             extracted = {digest: _extracted(model, *loaded[digest]) for digest in new}
-            with self._store.writer(), self._store.write() as connection:
+            with self._store.writer(), self._store.write(erasing=True) as connection:
                 new, fingerprint = _lacking(connection, loaded), models.require(connection, "live").fingerprint
                 if fingerprint == model.record.fingerprint and new <= extracted.keys():
                     for digest in new:
                         gallery.save_image(connection, digest, extracted[digest].jpeg)
                         gallery.save_features(connection, digest, fingerprint, extracted[digest].features)
-                    yield connection, [StoredLink(BY_HAND, "", None, "", digest) for digest in loaded]
+                    yield connection, [StoredLink(BY_HAND, "", None, "", digest, private) for digest in loaded]
                     return
+
+
+def _handed_back(held: Holding, names: Collection[str]) -> Holding:
+    """Private photos stay, since no source could have them."""
+    names = {"price" if name in PRICING else name for name in ([names] if isinstance(names, str) else names)}
+    if unknown := {name for name in names if not name.startswith(edits.ATTRIBUTE)} - {
+        *vars(held.product),
+        "photos",
+        "all",
+    }:
+        raise InvalidError(f"Hand back a field, attribute:NAME, photos or all, and not {', '.join(sorted(unknown))}.")
+    if all(link.source == BY_HAND for link in held.links):
+        raise InvalidError(f"No source lists {held.product.id!r}, so there is nothing to hand it back to.")
+    original, links = held.original or held.product, held.links
+    asked = [n for n in edits.differing(held.product, original) if names & {n, "all", n.partition(":")[0] + "s"}]
+    if names & {"photos", "all"}:
+        links = [dataclasses.replace(link, removed=False) for link in links if link.source != BY_HAND or link.private]
+    return dataclasses.replace(
+        held, product=edits.taking(held.product, original, asked), original=original, links=links
+    )
+
+
+def _changed_links(held: Holding, change: PhotoChange, new: Sequence[StoredLink]) -> list[StoredLink]:
+    """A source's photo is marked as removed, so that its next import does not bring it back."""
+    if missing := {*change.removed, *change.made_private, *change.made_public} - held.photos:
+        raise NotFoundError(f"The product {held.product.id!r} has no photo {', '.join(sorted(missing))}.")
+    removed = {*change.removed, *(link.hash for link in held.links if link.removed)} - {link.hash for link in new}
+    # Adding a photo that the product has leaves it as public or private as it is.
+    private = {link.hash for link in held.links if link.private}
+    private |= {link.hash for link in new if link.private} - held.photos
+    private = private.union(change.made_private).difference(change.made_public)
+    links = [
+        dataclasses.replace(link, private=link.hash in private, removed=link.hash in removed)
+        for link in [*held.links, *new]
+        if link.source != BY_HAND or link.hash not in removed
+    ]
+    return list(dict.fromkeys(links)) or [_NO_PHOTO]
 
 
 def _as_bytes(image: photos.PhotoSource) -> bytes:
@@ -108,13 +175,24 @@ def _extracted(model: LoadedModel, image: photos.PhotoSource, data: bytes) -> Ex
     return attempt
 
 
-def _checked(product: Product) -> Product:
+def _checked(product: Product, typed: Iterable[str]) -> Product:
+    """With the `typed` fields as an import would store them: prices and dates parsed, and text trimmed."""
     try:
-        product = dataclasses.replace(product, price=None if product.price is None else Decimal(str(product.price)))
+        product = dataclasses.replace(product, **{name: _parsed(name, getattr(product, name)) for name in typed})
         products.validate(product)
-        product = dataclasses.replace(product, attributes={k: v for k, v in product.attributes.items() if v})
-    except ArithmeticError as error:
-        raise InvalidError(f"The price {product.price!r} is not a number.") from error
     except InvalidError as error:
         raise InvalidError(f"The product cannot be stored: {error}.") from error
-    return product
+    return dataclasses.replace(product, attributes={name: text for name, text in product.attributes.items() if text})
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name in AMOUNTS and value is not None:
+        try:
+            return Decimal(str(value))
+        except ArithmeticError:
+            raise InvalidError(f"the price {value!r} is not a number") from None
+    if name in MOMENTS and value is not None:
+        return moment(str(value).strip(), end=name == "sale_end")
+    if name == "attributes" and isinstance(value, Mapping):
+        return {_parsed("", key): _parsed("", text) for key, text in value.items()}
+    return products.tidy(value) if isinstance(value, str) else value

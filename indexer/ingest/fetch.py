@@ -1,12 +1,14 @@
 """A photo's bytes from a disk or a web server, unless a stamp shows that they have not changed."""
 
 import json
+import re
 import stat
+import string
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin, urlsplit
 
 from urllib3 import BaseHTTPResponse, Retry, exceptions
 from urllib3.util import parse_url
@@ -28,15 +30,24 @@ REST = 120.0
 """Seconds between tries of a dead host."""
 
 _BUSY = frozenset({408, 429, 500, 502, 503, 504})
+_PLACEHOLDER = re.compile(
+    r"(?i)(?<![a-z])(?:placeholder|unavailable|missing|(?:no|not)[-_]?(?:image|img|photo|picture|found|available)"
+    r"|coming[-_]?soon)(?![a-z])[^/]*$|/(?:404|default)\.\w+$"
+)
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
 @dataclass(frozen=True)
 class Fetched:
-    """A photo's bytes, or None where it is unchanged, and the stamp to pass next time."""
+    """A photo's bytes, or None where it is unchanged, and the stamp to pass next time.
+
+    A download is `measured` if the server said where it ends, so that it cannot have been cut off unnoticed.
+    """
 
     data: bytes | None
     stamp: str
+    redirected: bool = field(default=False, compare=False)
+    measured: bool = field(default=True, compare=False)
 
 
 class _HostError(PhotoError):
@@ -59,15 +70,23 @@ class _Host:
 class Fetcher:
     """Fetches photos from any number of threads. Failures raise `PhotoError` with the cause alone.
 
-    With `private_hosts=False` it connects to public addresses only. `timeout` bounds each silence of a
-    server, `total` a whole download, and `backoff` is the first pause before a retry, all in seconds.
+    With `private_hosts=False` it connects to public addresses and `own_host` only. `timeout` bounds each
+    silence of a server, `total` a whole download, and `backoff` is the first pause before a retry, all in seconds.
     """
 
     def __init__(
-        self, private_hosts: bool = True, *, timeout: float = 20.0, total: float = 300.0, backoff: float = 0.5
+        self,
+        private_hosts: bool = True,
+        *,
+        own_host: str = "",
+        timeout: float = 20.0,
+        total: float = 300.0,
+        backoff: float = 0.5,
+        max_bytes: int = photos.MAX_BYTES,
     ) -> None:
         self._connections = Connections(private_hosts, timeout)
-        self._total = total
+        self._own = {own_host: Connections(True, timeout)} if own_host else {}
+        self._total, self._max_bytes = total, max_bytes
         self._backoff = backoff
         self._hosts: dict[str | None, _Host] = {}
         self._lock = threading.Lock()
@@ -75,7 +94,7 @@ class Fetcher:
     def fetch(self, location: str, stamp: str = "") -> Fetched:
         """The photo at a path or URL. `stamp` is the one from its last fetch."""
         if not is_url(location):
-            return _read_file(Path(location), stamp)
+            return _read_file(Path(location), stamp, self._max_bytes)
         try:
             host = self._admit(parse_url(location).netloc)
             return self._download(location, stamp, host)
@@ -122,14 +141,14 @@ class Fetcher:
         conditions = json.loads(stamp) if stamp.startswith("{") else {}
         try:
             with deadline(self._total):
-                for _ in range(MAX_REDIRECTS + 1):
-                    with self._connections.get(url, conditions) as response:
-                        target = response.get_redirect_location()
-                        if not target:
-                            return Fetched(None, stamp) if conditions and response.status == 304 else _take(response)
-                    url = urljoin(url, target)
-                    if not is_url(url):
-                        raise PhotoError("the server redirects to something other than an http(s) URL")
+                for hop in range(MAX_REDIRECTS + 1):
+                    connections = self._own.get((parse_url(url).host or "").strip("[]"), self._connections)
+                    with connections.get(url, conditions) as response:
+                        if conditions and response.status == 304:
+                            return Fetched(None, stamp)
+                        if not (target := response.get_redirect_location()):
+                            return _take(response, hop > 0, self._max_bytes)
+                    url = _followed(url, target)
         except exceptions.LocationValueError:
             raise PhotoError("the URL is not valid") from None
         except exceptions.SSLError as error:
@@ -141,11 +160,22 @@ class Fetcher:
         except (exceptions.TimeoutError, TimeoutError):
             raise _HostError("the download timed out", retry=False) from None
         except (exceptions.HTTPError, OSError):
-            raise _HostError("the connection broke before the photo was complete") from None
+            raise _HostError("the connection broke before the file was complete") from None
         raise PhotoError(f"the server redirects more than {MAX_REDIRECTS} times")
 
 
-def _take(response: BaseHTTPResponse) -> Fetched:
+def _followed(url: str, location: str) -> str:
+    # Python reads a header's bytes as Latin-1. Servers mean them as they are, which is mostly UTF-8.
+    target = urljoin(url, quote(location.encode("latin-1"), safe=string.punctuation))
+    if not is_url(target):
+        raise PhotoError("the server redirects to something other than an http(s) URL")
+    path = urlsplit(target).path
+    if _PLACEHOLDER.search(path) and not _PLACEHOLDER.search(urlsplit(url).path):
+        raise PhotoError(f"the server redirects to the placeholder {path[-80:]}")
+    return target
+
+
+def _take(response: BaseHTTPResponse, redirected: bool, max_bytes: int) -> Fetched:
     if response.status != 200:
         cause = f"the server answered HTTP {response.status} {response.reason or ''}".strip()
         if response.status not in _BUSY:
@@ -157,16 +187,17 @@ def _take(response: BaseHTTPResponse) -> Fetched:
         if wait and wait > MAX_WAIT:
             raise _HostError(f"{cause} and asked to wait {wait:.0f} s", retry=False, wait=wait)
         raise _HostError(cause, wait=wait)
-    _check_size(response.length_remaining or 0)
+    _check_size(response.length_remaining or 0, max_bytes)
+    measured = response.length_remaining is not None or response.chunked
     data = bytearray()
     for chunk in response.stream(1 << 18):
         data += chunk
-        _check_size(len(data))
+        _check_size(len(data), max_bytes)
     conditions = {ask: response.headers[name] for name, ask in _VALIDATORS.items() if name in response.headers}
-    return Fetched(bytes(data), json.dumps(conditions) if conditions else "")
+    return Fetched(bytes(data), json.dumps(conditions) if conditions else "", redirected, measured)
 
 
-def _read_file(path: Path, stamp: str) -> Fetched:
+def _read_file(path: Path, stamp: str, max_bytes: int) -> Fetched:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -175,7 +206,7 @@ def _read_file(path: Path, stamp: str) -> Fetched:
         current = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
         if current == stamp:
             return Fetched(None, stamp)
-        _check_size(status.st_size)
+        _check_size(status.st_size, max_bytes)
         return Fetched(path.read_bytes(), current)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise PhotoError("no such file") from None
@@ -183,6 +214,6 @@ def _read_file(path: Path, stamp: str) -> Fetched:
         raise PhotoError(f"the file cannot be read: {error.strerror}") from None
 
 
-def _check_size(size: int) -> None:
-    if size > photos.MAX_BYTES:
-        raise PhotoError(f"the file is larger than {photos.MAX_BYTES // 1_000_000} MB")
+def _check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise PhotoError(f"the file is larger than {max_bytes // 1_000_000} MB")

@@ -1,25 +1,27 @@
 """The import: settles each product as its photos arrive, and commits every second, so that a rerun resumes."""
 
 import contextlib
+import os
 import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from packlens.errors import InvalidError
-from packlens.indexer.descriptions import record_changes
+from packlens.errors import ConfirmationError, InvalidError
 from packlens.indexer.extract.batch import Extracted
-from packlens.indexer.ingest import prune
+from packlens.indexer.ingest.commit import commit
 from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.ingest.intake import Arrival, Arrivals
 from packlens.indexer.ingest.merge import Merger, Plan
 from packlens.indexer.ingest.report import IndexReport, Ledger
 from packlens.indexer.loaded_model import ModelLoader
-from packlens.indexer.sources.coverage import PartialListing
 from packlens.indexer.sources.locations import without_login
-from packlens.indexer.store import gallery, models, products
+from packlens.indexer.store import changes, gallery, holdings, models, products
 from packlens.indexer.store.gallery import StoredLink
 from packlens.records import Entry, Listing, Progress
 
 _COMMIT_SECONDS = 1.0
+_PLACEHOLDER = "other products' photos have become this same image, so it is taken for a placeholder. The old one stays"
 
 
 @dataclass(frozen=True)
@@ -39,21 +41,23 @@ class Import:
 
     def __init__(self, loader: ModelLoader, fetcher: Fetcher, listing: Listing, options: ImportOptions) -> None:
         store = self._store = loader.store
-        self._listing, self._options = listing, options
-        self._source = products.source_name(options.source)
-        self._model = None
+        self._listing, self._options, self._source = listing, options, options.source
+        self._model, revision = None, changes.Revision()
         if store.exists():
             with store.read() as connection:
                 self._model = loader.load(connection) if models.find(connection) else None
-        coverage = listing.coverage if isinstance(listing, PartialListing) else None
-        self._merger = Merger(self._source, coverage, options.prune)
-        self._arrivals = Arrivals(store, fetcher, self._model, options.dry_run, options.ray)
-        self._ledger = Ledger(self._source, options.file, listing, options.dry_run)
+                revision = changes.revision(connection)
+        folder = listing.folder and listing.folder.rstrip(os.sep) + os.sep
+        self._merger = Merger(self._source, listing.coverage, options.prune, folder)
+        self._arrivals = Arrivals(store, fetcher, self._model, self._merger.relative, options.dry_run, options.ray)
+        self._ledger = Ledger(self._source, options.file, listing, options.dry_run, str(revision))
         self._new_photos: list[tuple[str, Extracted]] = []
         self._plans: list[Plan] = []
+        self._is_export = False
 
     def run(self, progress: Progress) -> IndexReport:
         unlisted, removals = self._pruning()
+        self._withdraw()
         self._bring_in(list(filter(self._is_valid, self._listing.entries)), progress)
         for plan in removals:
             self._ledger.prune(plan)
@@ -65,20 +69,35 @@ class Import:
         if not self._options.dry_run:
             with self._store.write() as connection:
                 gallery.sweep(connection)
-        return self._ledger.report(unlisted - len(removals), self._arrivals.extracted)
+        return self._ledger.report(unlisted, self._arrivals.extracted)
 
     def _pruning(self) -> tuple[int, list[Plan]]:
-        """How many products are no longer listed, and those to be pruned. It asks before anything is written."""
-        if not self._model:
+        """How many products stay that are no longer listed, and those that go. It asks before anything is written."""
+        listing, options = self._listing, self._options
+        if not self._model or not listing.coverage.lists:
             return 0, []
+        mentioned = {entry.product.id for entry in (*listing.entries, *listing.withdrawn)}
+        mentioned |= {problem.product for problem in listing.problems}
         with self._store.read() as connection:
-            unlisted = prune.unlisted(connection, self._source, self._listing)
-            if not unlisted or not self._options.prune or self._ledger.may_have_failed(""):
-                return len(unlisted), []
-            removals = prune.removals(connection, self._source, unlisted)
-            if not (self._options.confirmed or self._options.dry_run):
-                prune.refuse_most(connection, removals, self._options.file)
-        return len(unlisted), removals
+            unlisted = holdings.by_ids(connection, holdings.listed_by(connection, self._source) - mentioned)
+            if not options.prune or self._ledger.may_have_failed(""):
+                return sum(held.live for held in unlisted.values()), []
+            removals = [self._merger.removal(unlisted[name]) for name in sorted(unlisted)]
+            count, total = sum(plan.status == "removed" for plan in removals), products.count(connection)
+        if 2 * count > total and not (options.confirmed or options.dry_run):
+            raise ConfirmationError(f"{options.file} would remove {count:,} of the catalog's {total:,} products.")
+        return 0, removals
+
+    def _withdraw(self) -> None:
+        """This needs no `prune` and no confirmation, since all of a product comes back when it is live again."""
+        drafts = {entry.product.id: entry for entry in self._listing.withdrawn}
+        if self._model and drafts:
+            with self._store.read() as connection:
+                held = holdings.by_ids(connection, drafts)
+            for name, holding in held.items():
+                if plan := self._merger.withdrawal(drafts[name], holding):
+                    self._ledger.note(drafts[name].row, plan, "no longer live in the source")
+                    self._plans.append(plan)
 
     def _is_valid(self, entry: Entry) -> bool:
         try:
@@ -89,41 +108,57 @@ class Import:
         return True
 
     def _bring_in(self, entries: list[Entry], progress: Progress) -> None:
-        total, committed = sum(len(entry.photos) for entry in entries), time.monotonic()
+        total, committed = sum(len(entry.photos) or 1 for entry in entries), time.monotonic()
         gathered: list[Arrival] = []
+        # What only the whole run can tell: whether a download is a placeholder, and whether this is our own export.
+        postponed: list[list[Arrival]] = []
         with contextlib.closing(self._arrivals.of(entries)) as arrivals:
             for done, arrival in enumerate(arrivals, 1):
                 if arrival.extracted:
                     self._new_photos.append((arrival.hash, arrival.extracted))
                     arrival.extracted = None
+                self._is_export |= arrival.exported
                 gathered.append(arrival)
-                if len(gathered) == len(arrival.entry.photos):
-                    self._settle(gathered)
+                if len(gathered) >= len(arrival.entry.photos):
+                    foreign = arrival.link is None and arrival.held and arrival.held.source != self._source
+                    if foreign or any(each.replaces for each in gathered):
+                        postponed.append(gathered)
+                    else:
+                        self._settle(gathered)
                     gathered = []
-                if time.monotonic() - committed > _COMMIT_SECONDS:
-                    self._commit()
-                    committed = time.monotonic()
+                committed = self._commit_after(committed)
                 progress("Indexing", done, total)
+        _refuse_placeholders(arrival for gathered in postponed for arrival in gathered)
+        for gathered in postponed:
+            self._settle(gathered)
+            committed = self._commit_after(committed)
 
-    def _settle(self, arrivals: list[Arrival]) -> None:
-        entry, known = arrivals[0].entry, arrivals[0].known
+    def _settle(self, arrivals: Sequence[Arrival]) -> None:
+        entry, held = arrivals[0].entry, arrivals[0].held
         arrived, product_id = [], entry.product.id
         for arrival in arrivals:
-            link = arrival.link
-            if arrival.error:
+            if (link := arrival.link) and arrival.error:
                 self._ledger.fail(link.row, product_id, f"{without_login(link.location)}: {arrival.error}")
-            else:
-                arrived.append(StoredLink(self._source, link.location, link.crop, arrival.stamp, arrival.hash))
-        exported = {arrival.hash for arrival in arrivals if arrival.exported}
+            elif link:
+                location = self._merger.relative(link.location)
+                arrived.append(StoredLink(self._source, location, link.crop, arrival.stamp, arrival.hash))
+        returned = {arrival.hash for arrival in arrivals if arrival.exported}
+        exported = returned if returned or (self._is_export and not entry.photos) else None
         try:
-            plan = self._merger.plan(entry, arrived, known, exported, not self._ledger.may_have_failed(product_id))
+            plan = self._merger.plan(entry, arrived, held, exported, not self._ledger.may_have_failed(product_id))
         except InvalidError as error:
             self._ledger.fail(entry.row, product_id, str(error))
             return
-        if plan.status != "failed":
-            self._ledger.settle(entry.row, plan, exported=bool(exported))
-            if not known or plan.status != "unchanged" or set(plan.links) != set(known.links):
+        if plan.after.links:
+            self._ledger.settle(entry.row, plan, exported=exported is not None)
+            if plan.writes:
                 self._plans.append(plan)
+
+    def _commit_after(self, last: float) -> float:
+        if time.monotonic() - last <= _COMMIT_SECONDS:
+            return last
+        self._commit()
+        return time.monotonic()
 
     def _commit(self) -> None:
         if self._model and not self._options.dry_run and (self._new_photos or self._plans):
@@ -131,10 +166,19 @@ class Import:
                 for digest, extracted in self._new_photos:
                     gallery.save_image(connection, digest, extracted.jpeg)
                     gallery.save_features(connection, digest, self._model.record.fingerprint, extracted.features)
-                changed = []
-                for plan in self._plans:
-                    key = products.save(connection, plan.product, plan.source, plan.key)
-                    gallery.set_links(connection, key, plan.links)
-                    changed += [] if plan.status == "unchanged" else [key]
-                record_changes(connection, self._model, changed)
+                commit(connection, self._model, [plan.after for plan in self._plans if not plan.only_stamps])
+                holdings.save(connection, [plan.after for plan in self._plans if plan.only_stamps])
         self._new_photos, self._plans = [], []
+
+
+def _refuse_placeholders(arrivals: Iterable[Arrival]) -> None:
+    """Different products' photos do not all turn into one image at their old URLs, unless their host has lost them."""
+    by_hash = defaultdict(list)
+    for arrival in arrivals:
+        if arrival.replaces:
+            by_hash[arrival.hash].append(arrival)
+    for same in by_hash.values():
+        owners = {each.entry.product.group or each.entry.product.id for each in same}
+        if len({each.replaces for each in same}) > 1 and (len(owners) > 1 or all(each.redirected for each in same)):
+            for arrival in same:
+                arrival.error = _PLACEHOLDER

@@ -1,6 +1,6 @@
 """Brings in a source's photos: fetches and hashes each, and extracts those that the catalog does not have."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -10,14 +10,14 @@ from packlens import photos
 from packlens.errors import PacklensError, PhotoError
 from packlens.indexer.extract.batch import Extracted, Original
 from packlens.indexer.extract.workers import extract_all, in_order
-from packlens.indexer.ingest import merge
 from packlens.indexer.ingest.fetch import Fetcher
-from packlens.indexer.ingest.merge import Known
 from packlens.indexer.loaded_model import LoadedModel
-from packlens.indexer.store import gallery, products
+from packlens.indexer.sources.locations import is_url
+from packlens.indexer.store import gallery, holdings, products
 from packlens.indexer.store.database import Store, batches
 from packlens.indexer.store.gallery import StoredLink
-from packlens.records import Entry, PhotoLink
+from packlens.indexer.store.holdings import Holding
+from packlens.records import Box, Entry, PhotoLink
 
 if TYPE_CHECKING:
     from packlens.encoder.extractor import Extractor
@@ -27,25 +27,40 @@ _DOWNLOADS = 8
 
 @dataclass
 class Arrival:
-    """One photo of one entry. `exported` marks the catalog's own copy, come back in an export."""
+    """One photo of one entry; an entry without photos arrives once, with no `link`.
+
+    `exported` marks the catalog's own copy, come back in an export. `replaces` is the hash of another image that the
+    same URL gave last time.
+    """
 
     entry: Entry
-    known: Known | None
-    link: PhotoLink
+    held: Holding | None
+    link: PhotoLink | None
     hash: str = ""
     stamp: str = ""
     error: str = ""
     exported: bool = False
+    replaces: str = ""
+    redirected: bool = False
     extracted: Extracted | None = None
 
 
 class Arrivals:
-    """`model` is None only for a dry run on a new catalog. A dry run decodes new photos and extracts none."""
+    """`model` is None only for a dry run on a new catalog. A dry run decodes new photos and extracts none.
+
+    `relative` gives a location as the catalog stores it.
+    """
 
     def __init__(
-        self, store: Store, fetcher: Fetcher, model: LoadedModel | None, dry_run: bool, ray: str | None
+        self,
+        store: Store,
+        fetcher: Fetcher,
+        model: LoadedModel | None,
+        relative: Callable[[str], str],
+        dry_run: bool,
+        ray: str | None,
     ) -> None:
-        self._store, self._fetcher = store, fetcher
+        self._store, self._fetcher, self._relative = store, fetcher, relative
         self._model, self._dry_run, self._ray = model, dry_run, ray
         self._new: set[str] = set()
         self._undecodable: dict[str, str] = {}
@@ -75,51 +90,66 @@ class Arrivals:
             known = {}
             if self._model:
                 with self._store.read() as connection:
-                    known = merge.known(connection, [entry.product.id for entry in chunk])
+                    known = holdings.by_ids(connection, [entry.product.id for entry in chunk])
             for entry in chunk:
                 held = known.get(entry.product.id)
-                earlier = {(link.location, link.crop): link for link in (held.links if held else ())}
+                earlier = {(self._relative(link.location), link.crop): link for link in (held.links if held else ())}
                 for link in entry.photos:
-                    yield Arrival(entry, held, link), earlier.get((link.location, link.crop))
+                    yield Arrival(entry, held, link), earlier.get((self._relative(link.location), link.crop))
+                if not entry.photos:
+                    yield Arrival(entry, held, None), None
 
     def _fetch(self, arrival: Arrival, earlier: StoredLink | None) -> tuple[Arrival, bytes | None]:
+        if (link := arrival.link) is None:
+            return arrival, None
         try:
-            if not products.storable(arrival.link.location):
+            if not products.storable(link.location):
                 raise PhotoError("its name is not UTF-8")
-            fetched = self._fetcher.fetch(arrival.link.location, earlier.stamp if earlier else "")
+            fetched = self._fetcher.fetch(link.location, earlier.stamp if earlier else "")
         except PhotoError as error:
             arrival.error = str(error)
             return arrival, None
-        arrival.stamp = fetched.stamp
+        arrival.stamp, arrival.redirected = fetched.stamp, fetched.redirected
         if fetched.data is not None:
-            arrival.hash = photos.content_hash(fetched.data, arrival.link.crop)
+            arrival.hash = photos.content_hash(fetched.data, link.crop)
+            if earlier and earlier.hash != arrival.hash and is_url(link.location):
+                arrival.replaces = earlier.hash
         elif earlier:
             arrival.hash = earlier.hash
         return arrival, fetched.data
 
     def _original(self, arrival: Arrival, data: bytes | None) -> Original | None:
-        if data is None or self._is_stored(arrival, data) or arrival.hash in self._new:
+        link = arrival.link
+        if link is None or data is None or self._is_stored(arrival, link, data) or arrival.hash in self._new:
             return None
         self._new.add(arrival.hash)
-        if not self._dry_run:
-            return Original(data, arrival.link.crop)
         try:
-            photos.decode(data, arrival.link.crop)
+            crop = _in_fractions(link.crop, data)
+            if not self._dry_run:
+                return Original(data, crop)
+            photos.decode(data, crop)
         except PacklensError as error:
             self._undecodable[arrival.hash] = str(error)
         return None
 
-    def _is_stored(self, arrival: Arrival, data: bytes) -> bool:
+    def _is_stored(self, arrival: Arrival, link: PhotoLink, data: bytes) -> bool:
         if not self._model:
             return False
         with self._store.read() as connection:
             # An export names the catalog's own copy after the original's hash.
-            named = PurePath(arrival.link.location).stem
-            has_named = arrival.known and any(link.hash == named for link in arrival.known.links)
-            if has_named and gallery.image(connection, named) == data:
+            named = PurePath(link.location).stem
+            if arrival.held and named in arrival.held.photos and gallery.image(connection, named) == data:
                 arrival.hash, arrival.exported = named, True
             return gallery.has_features(connection, arrival.hash, self._model.record.fingerprint)
 
     def _extractor(self) -> "Extractor":
         assert self._model
         return self._model.extractor
+
+
+def _in_fractions(crop: Box | None, data: bytes) -> Box | None:
+    if crop is None or max(crop) <= 1:
+        return crop
+    sides = photos.decode(data).size * 2
+    left, top, right, bottom = (min(1, edge / side) for edge, side in zip(crop, sides, strict=True))
+    return left, top, right, bottom

@@ -1,5 +1,8 @@
 """Readers for folders, tables and feeds."""
 
+import dataclasses
+import functools
+import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,15 +10,19 @@ from pathlib import Path
 
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits, own
-from packlens.indexer.sources.coverage import PartialListing
 from packlens.indexer.sources.folders import Folders, read_folder
+from packlens.indexer.sources.links import with_links
+from packlens.indexer.sources.locations import locate
 from packlens.indexer.sources.offers import assemble
+from packlens.indexer.sources.prices import currency_of
 from packlens.indexer.sources.queries import LabelledPhoto, folder_queries, table_queries
-from packlens.indexer.sources.recognise import open_table
-from packlens.indexer.sources.table import FIELDS
-from packlens.records import Listing
+from packlens.indexer.sources.recognise import Format, open_table
+from packlens.indexer.sources.table import FIELDS, Table
+from packlens.records import MOMENTS, Coverage, Listing
 
 __all__ = ["FIELDS", "Folders", "read_queries", "read_source"]
+
+_IMPLIED = {"regular_price": ("sale_price",), "sale_period": MOMENTS, "tracker": ("in_stock",)}
 
 
 def read_source(
@@ -24,21 +31,46 @@ def read_source(
     columns: Mapping[str, str] | None = None,
     folders: Folders | None = None,
     confine: Path | None = None,
+    link: str = "",
+    currency: str = "",
+    encoding: str = "",
+    fetched: bool = False,
 ) -> Listing:
     """The products of a folder, table or feed, and the rows that cannot be used. No image is opened.
 
-    `columns` maps a field to the header that holds it. With `confine`, a local image outside that
-    folder is a problem. A source that is missing or wholly unusable raises `SourceError`.
+    `columns` maps a field to the header that holds it. With `confine`, a local image outside that folder is a
+    problem; in a `fetched` feed, any is. `link` is a template for products that have no URL, and `currency` is for
+    prices that name none. A source that is missing or wholly unusable raises `SourceError`.
     """
+    if currency and currency_of(currency) != currency.upper():
+        raise SourceError(f"--currency: '{currency}' is not a currency's code, such as EUR.")
     with _reporting_failure(path):
         if _is_folder(path, columns, folders):
-            return read_folder(path.resolve(), folders, confine)
+            return with_links(read_folder(path.resolve(), folders, confine), link)
+        folder = "" if fetched else str(path.absolute().parent.resolve())
         with path.open("rb") as file:
-            format, table = open_table(path, file, columns or {})
-            listing = assemble(path, format.kind, format.offers(table), confine)
-    if format.names is own.NAMES:
-        return PartialListing(listing.kind, listing.entries, listing.problems, own.coverage(table))
-    return listing
+            format, table = open_table(path, file, columns or {}, encoding)
+            located = functools.partial(locate, folder=folder, confine=confine)
+            listing = assemble(path, format.kind, format.offers(table), located, currency.upper())
+            file.seek(-1, os.SEEK_END)
+            if fetched and table.encoding and table.ends_short and file.read() not in b"\r\n\0":
+                raise SourceError(f"{path}: is cut off in its last row, so nothing was imported.")
+    return with_links(_described(dataclasses.replace(listing, folder=folder), format, table), link)
+
+
+def _described(listing: Listing, format: Format, table: Table) -> Listing:
+    """With how the table was read, and what it has columns for."""
+    columns = {name: table.header[place] for name, place in sorted(table.places.items(), key=lambda pair: pair[1])}
+    fields = {*columns, *(implied for name in columns for implied in _IMPLIED.get(name, ()))}
+    if format.marks and fields >= {"title", "image"}:
+        # A shop's export says all there is to say, but one without stock leaves that to other sources.
+        coverage = Coverage(frozenset(fields | set(FIELDS) - {"in_stock"}), None)
+    else:
+        # A column that now holds a field counts too, so that an earlier import's attribute of that name goes.
+        coverage = Coverage(frozenset(fields), frozenset([*own.attribute_columns(table).values(), *columns.values()]))
+    attributes = tuple(dict.fromkeys(name for entry in listing.entries for name in entry.product.attributes))
+    listing = dataclasses.replace(listing, encoding=table.encoding, notes=tuple(table.notes))
+    return dataclasses.replace(listing, coverage=coverage, columns=columns, attributes=attributes)
 
 
 def read_queries(
@@ -53,7 +85,10 @@ def read_queries(
         if _is_folder(path, columns, folders):
             return folder_queries(path.resolve(), folders, confine)
         with path.open("rb") as file:
-            queries = list(table_queries(open_table(path, file, columns or {})[1], confine))
+            table = open_table(path, file, columns or {})[1]
+            if "image" not in table.places:
+                raise own.no_image_column(table)
+            queries = list(table_queries(table, confine))
     if not queries:
         raise SourceError(f"{path}: lists no photos.")
     return queries

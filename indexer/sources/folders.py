@@ -1,6 +1,7 @@
 """A folder of photos, whose subfolders name categories and products."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator
 from operator import attrgetter
@@ -9,18 +10,17 @@ from typing import Literal
 
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits
-from packlens.indexer.sources.coverage import Coverage, PartialListing
-from packlens.indexer.sources.locations import OUTSIDE, is_inside
-from packlens.records import Entry, Listing, PhotoLink, Problem, Product
+from packlens.indexer.sources.locations import OUTSIDE, SUFFIXES, is_inside
+from packlens.records import Coverage, Entry, Listing, PhotoLink, Problem, Product
 
 Folders = Literal["category", "product"]
 """What a photo's folder names where it is the only level."""
 
-_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif"),
-    *(".tif", ".tiff", ".bmp", ".heic", ".heif", ".hif", ".avif"),
+# The bins, snapshots and thumbnails that operating systems and file servers keep among a user's folders.
+_SYSTEM_FOLDERS = re.compile(
+    r"(?i)[#@$~](?:recycle(?:\.bin)?|(?:recently-)?snapshots?|eaDir|tmp|sharebin|transcode|__thumb)|recycler"
+    r"|__MACOSX|System Volume Information|lost\+found|Network Trash Folder|Temporary Items"
 )
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 
 
 def read_folder(root: Path, folders: Folders | None, confine: Path | None) -> Listing:
@@ -43,7 +43,7 @@ def read_folder(root: Path, folders: Folders | None, confine: Path | None) -> Li
     if not entries:
         raise no_photos(root, problems)
     kind = "flat folder" if layouts == {"photo"} else "folder of " + " and ".join(sorted(layouts))
-    return PartialListing(kind, tuple(entries), tuple(problems), Coverage(guessed=True))
+    return Listing(kind, tuple(entries), tuple(problems), coverage=Coverage(guessed=True), folder=str(root))
 
 
 def no_photos(root: Path, problems: list[Problem]) -> SourceError:
@@ -76,9 +76,9 @@ def walk(
         photos, subfolders = [], []
         for child in children:
             name = unicodedata.normalize("NFC", child.name)
-            if name.startswith(".") or name in _SYSTEM_FOLDERS:
+            if name.startswith(".") or _SYSTEM_FOLDERS.fullmatch(name):
                 continue
-            is_photo = name.lower().endswith(_SUFFIXES)
+            is_photo = name.lower().endswith(SUFFIXES)
             if cause := _fault(child, is_photo, confine):
                 problems.append(Problem(os.fsencode(child.path).decode(errors="replace"), None, "", cause))
             elif _is_folder(child):

@@ -17,7 +17,7 @@ MAX_PACKING = 200
 """How many times a workbook may grow when unpacked. Real sheets grow 5 to 30 times."""
 
 
-def enforce(path: Path, amount: int, limit: int, unit: str) -> None:
+def enforce(path: Path | str, amount: int, limit: int, unit: str) -> None:
     """Refuse a source that is over a limit."""
     if amount > limit:
         raise SourceError(f"{path}: has more than {limit:,} {unit}. Split it into smaller sources.")

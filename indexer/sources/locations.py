@@ -8,6 +8,14 @@ from urllib.parse import quote, unquote
 from packlens.errors import PhotoError
 
 OUTSIDE = "the image is outside the uploaded folder. Use a URL or a path inside that folder"
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif"),
+    *(".tif", ".tiff", ".bmp", ".heic", ".heif", ".hif", ".avif"),
+)
+
+
+def looks_like_image(text: str) -> bool:
+    return text.partition("?")[0].lower().endswith(SUFFIXES)
 
 
 def is_url(location: str) -> bool:
@@ -33,13 +41,15 @@ def is_inside(location: str, folder: Path) -> bool:
 
 
 def locate(image: str, folder: str, confine: Path | None) -> str:
-    """Resolve an image cell against its table's absolute folder, without opening the image."""
+    """Resolve an image cell against its table's absolute folder, without opening the image. A feed has no folder."""
     if "\0" in image:
         raise PhotoError("the image's name holds a NUL character")
     if is_url(image):
         return image
     if image[:5].lower() == "gs://":
         return "https://storage.googleapis.com/" + quote(image[5:])
+    if not folder:
+        raise PhotoError("a feed may name only http(s) images")
     if local := re.match(r"(?i)file:(?://(?:localhost)?)?(?:/(?=[a-z]:))?", image):
         image = unquote(image[local.end() :]).replace("\0", "")
     elif scheme := re.match(r"(?i)([a-z][a-z0-9+.-]+)://|(data):", image):

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from packlens.indexer.sources.coverage import Coverage
-from packlens.indexer.sources.escaping import restore
-from packlens.indexer.sources.locations import split_urls, without_login
+from packlens.errors import SourceError
+from packlens.indexer.sources import states
+from packlens.indexer.sources.files.escaping import restore
+from packlens.indexer.sources.locations import looks_like_image, split_urls, without_login
 from packlens.indexer.sources.offers import Offer
 from packlens.indexer.sources.prices import currency_of
-from packlens.indexer.sources.table import Row, Table, key
+from packlens.indexer.sources.table import Row, Table, describe, key
 
 _IMAGES = (
     "image imageurl imagelink imagesrc imageuri imagepath imagefile imagefilename mainimage productimage "
@@ -19,16 +20,26 @@ NAMES = {
     "title": "title name productname producttitle itemname product",
     "brand": "brand brandname manufacturer vendor",
     "category": "category categoryname productcategory categories producttype",
-    "price": "price unitprice retailprice regularprice sellingprice priceeur priceusd pricegbp",
+    "price": "price unitprice sellingprice retailprice regularprice priceeur priceusd pricegbp",
+    "sale_price": "saleprice specialprice discountprice discountedprice offerprice",
+    "regular_price": "regularprice compareatprice wasprice",
+    "sale_start": "salestart salefrom salestartdate datesalepricestarts",
+    "sale_end": "saleend saleto saleuntil saleenddate datesalepriceends",
+    "sale_period": "salepriceeffectivedate",
+    "in_stock": "instock availability stockstatus stock stockquantity stocklevel inventory inventoryquantity available",
+    "group": "group groupid itemgroupid parentsku",
+    "published": "published ispublished active isactive visible isvisible enabled live",
     "currency": "currency currencycode",
     "barcode": "barcode gtin ean upc ean13 gtin13 eancode upccode",
     "url": "url link producturl productlink",
     "description": "description productdescription desc",
     "image": f"{_IMAGES} image1 imageurl1 image1url photo1 picture1 filename filepath file path",
 }
+UPDATE_NAMES = NAMES | {"in_stock": f"{NAMES['in_stock']} quantity qty onhand"}
+"""Beside a title, a quantity is as often the size of the pack."""
 _MORE_IMAGES = re.compile(r"(additional|extra)?(image|photo|picture|img)s?[0-9]*(url|link|path)?s?[0-9]*")
 _ATTRIBUTE = "attribute:"
-_RESERVED = frozenset(" ".join(NAMES.values()).split())
+_RESERVED = frozenset([*" ".join(NAMES.values()).split(), "status"])
 
 
 def attribute_header(name: str) -> str:
@@ -38,29 +49,55 @@ def attribute_header(name: str) -> str:
 
 
 def offers(table: Table) -> Iterator[Offer]:
+    return (offer for _, offer in offers_by_row(table))
+
+
+def offers_by_row(table: Table) -> Iterator[tuple[Row, Offer]]:
     """An offer per row."""
-    image_places = image_columns(table)
-    others = {at: name.removeprefix(_ATTRIBUTE) for at, name in table.others().items() if at not in image_places}
+    image_places, others = image_columns(table), attribute_columns(table)
     currency = _header_currency(table)
+    statuses = [at for at in others if table.keys[at] == "status"]
     for row in table:
         images = images_of(row, image_places)
         product_id = row.trusted("id") or ("" if row.fault or not images else without_login(images[0]))
         offer = Offer.of(row, product_id, images, row.attributes(others))
-        if currency and offer.price.strip():
+        if not image_places and any(map(looks_like_image, offer.attributes.values())):
+            raise no_image_column(table)
+        if currency and offer.prices:
             offer.texts.setdefault("currency", currency)
-        yield offer
+        if period := row["sale_period"]:
+            offer.texts["sale_start"], offer.texts["sale_end"] = _ends(period)
+        if not row.fault:
+            offer.live = not any(states.is_withdrawn(row.cells[at]) for at in statuses)
+            if "published" in table.places:
+                offer.publish(row["published"], table.header[table.places["published"]])
+        yield row, offer
 
 
-def coverage(table: Table) -> Coverage:
-    """A column that now holds a field counts too, so that an earlier import's attribute of that name goes."""
-    headers = {name.removeprefix(_ATTRIBUTE) for name in table.others().values()}
-    return Coverage(frozenset(table.places), frozenset(headers | {table.header[table.places[f]] for f in table.chosen}))
+def no_image_column(table: Table) -> SourceError:
+    return SourceError(
+        f"{table.path}: has no image column. Name it with --column image=HEADER. {describe(table.header)}"
+    )
+
+
+def attribute_columns(table: Table) -> dict[int, str]:
+    """The name of each column that holds an attribute, by position."""
+    images = image_columns(table)
+    return {at: name.removeprefix(_ATTRIBUTE) for at, name in table.others().items() if at not in images}
 
 
 def image_columns(table: Table) -> list[int]:
     """The image column, then those like `image_2`. A column that the user chose stands alone."""
+    if "image" not in table.places:
+        return []
     more = [] if "image" in table.chosen else table.others()
     return [table.places["image"], *(at for at in more if _MORE_IMAGES.fullmatch(table.keys[at]))]
+
+
+def _ends(period: str) -> list[str]:
+    """Google's START/END, in which a time without a zone is in UTC."""
+    start, _, end = period.partition("/")
+    return [re.sub(r"(T[0-9:.]+)$", r"\1Z", moment.strip()) for moment in (start, end)]
 
 
 def images_of(row: Row, places: list[int]) -> list[str]:

@@ -20,6 +20,7 @@ _BLANKS = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "none", 
 # "$", "¥" and "kr" each stand for several currencies, so they stay as written.
 _CODES = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "円": "JPY", "元": "CNY", "US$": "USD"}
 _WITHOUT_THOUSANDTHS = frozenset({"JPY", "¥", "KRW", "VND", "CLP", "ISK", "IDR"})
+_WITH_THOUSANDTHS = frozenset({"BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND"})
 
 
 def decimal_mark(cells: Iterable[str]) -> str:
@@ -33,8 +34,11 @@ def decimal_mark(cells: Iterable[str]) -> str:
     return marks.pop() if len(marks) == 1 else ""
 
 
-def parse_price(cell: str, mark: str = "", currency: str = "") -> tuple[Decimal | None, str]:
-    """A cell's amount and currency, given its column's decimal mark and the currency stated elsewhere."""
+def parse_price(cell: str, mark: str = "", currency: str = "", usual: str = "") -> tuple[Decimal | None, str]:
+    """A cell's amount and currency, given its column's decimal mark and the currency stated elsewhere.
+
+    `usual` is the source's currency, for a price that names none, or only a sign that several share.
+    """
     text = cell.strip()
     if text.casefold() in _BLANKS:
         return None, currency
@@ -48,7 +52,7 @@ def parse_price(cell: str, mark: str = "", currency: str = "") -> tuple[Decimal 
     codes = {unit for unit in (*units, currency) if re.fullmatch("[A-Z]{3}", unit)}
     if len(codes) > 1:
         raise InvalidError(f"the price '{text}' is in both {' and '.join(sorted(codes))}")
-    currency = next(iter(codes), "") or currency or next(iter(units), "")
+    currency = next(iter(codes), usual) or currency or next(iter(units), "")
     amounts = sorted(set(readings.values()))
     if len(amounts) == 1:
         return amounts[0], currency
@@ -57,6 +61,8 @@ def parse_price(cell: str, mark: str = "", currency: str = "") -> tuple[Decimal 
     if currency in _WITHOUT_THOUSANDTHS:
         return amounts[1], currency
     low, high = amounts
+    if currency in _WITH_THOUSANDTHS and "." in text:
+        return low, currency
     raise InvalidError(f"the price '{text}' could be {high} or {low}. Write it as {high}.00 or {low}0")
 
 

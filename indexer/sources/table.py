@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packlens.errors import SourceError
-from packlens.indexer.sources.escaping import restore
+from packlens.indexer.sources.files.escaping import restore
 
 Cells = Sequence[str]
 Rows = Iterable[tuple[int, Cells]]
@@ -16,7 +16,11 @@ Rows = Iterable[tuple[int, Cells]]
 Names = Mapping[str, str]
 """For each field, the keys of the headers that may hold it: best first, with spaces between."""
 
-FIELDS = ("id", "title", "brand", "category", "price", "currency", "barcode", "url", "description", "image")
+EXPORTED = (
+    *("id", "title", "brand", "category", "price", "currency", "barcode", "url", "description", "image"),
+    *("sale_price", "sale_start", "sale_end", "in_stock", "group"),
+)
+FIELDS = (*EXPORTED, "regular_price", "published")
 
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum):?")
 
@@ -26,9 +30,9 @@ class Number(str):
 
 
 def key(header: str) -> str:
-    """A header without its case, spacing, punctuation, or a closing remark in brackets."""
+    """A header without its case, spacing, punctuation, or a closing remark in brackets that names no metafield."""
     text = unicodedata.normalize("NFKC", header[:200]).casefold()
-    return re.sub(r"(?<=.)[(\[][^()\[\]]*[)\]]\W*$|[\W_]", "", text)
+    return re.sub(r"(?<=.)[(\[](?![a-z]+\.metafields\.)[^()\[\]]*[)\]]\W*$|[\W_]", "", text)
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class Row:
     fault: str
 
     def __getitem__(self, field: str) -> str:
-        return restore(self.raw(field), compose="image" not in field)
+        place = self.places.get(field)
+        return "" if place is None else restore(self.cells[place], compose="image" not in field)
 
     def raw(self, field: str) -> str:
         place = self.places.get(field)
@@ -57,16 +62,29 @@ class Row:
 
 
 class Table:
-    """Rows under a header. `columns` holds the user's own choice of header for a field."""
+    """Rows under a header. `columns` holds the user's own choice of header for a field.
 
-    def __init__(self, path: Path, header: Cells, rows: Rows, names: Names, columns: Mapping[str, str]) -> None:
+    `keys` stand in for those of a translated header. A reader adds `notes` for the manager.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        header: Cells,
+        rows: Rows,
+        names: Names,
+        columns: Mapping[str, str],
+        keys: Sequence[str] | None = None,
+    ) -> None:
+        self.encoding, self.ends_short = "", False
+        self.notes: list[str] = []
         self.path = path
         self.header = [restore(name) for name in header]
-        self.keys = [key(name) for name in self.header]
+        self.keys = list(keys or map(key, self.header))
         self.chosen = frozenset(columns)
         self.places = {field: self._chosen_place(field, name) for field, name in columns.items()}
-        for field, keys in names.items():
-            if field not in self.places and (place := self._usual_place(field, keys.split())) is not None:
+        for field, usual in names.items():
+            if field not in self.places and (place := self._usual_place(field, usual.split())) is not None:
                 self.places[field] = place
         self._rows = rows
 
@@ -75,6 +93,7 @@ class Table:
         for number, cells in self._rows:
             if self._is_decoration(cells):
                 continue
+            self.ends_short = len(cells) < width
             fault = ""
             if any(cell.strip() for cell in cells[width:]):
                 fault = "has more cells than the header. Put quotes around text that holds the separator"
@@ -92,8 +111,9 @@ class Table:
     def _chosen_place(self, field: str, name: str) -> int:
         if name in self.header:
             return self.header.index(name)
-        if self.keys.count(key(name)) == 1:
-            return self.keys.index(key(name))
+        keys = list(map(key, self.header))
+        if keys.count(key(name)) == 1:
+            return keys.index(key(name))
         raise SourceError(f"{self.path}: has no column '{name}' for {field}. {describe(self.header)}")
 
     def _usual_place(self, field: str, keys: list[str]) -> int | None:

@@ -6,8 +6,8 @@ import tempfile
 
 from packlens import migrations
 from packlens.errors import CatalogError, ConfirmationError, InvalidError
-from packlens.indexer.store import models
-from packlens.indexer.store.database import Location, Store
+from packlens.indexer.store import identity, models
+from packlens.indexer.store.database import Connection, Location, Store
 from packlens.indexer.store.engines import DamageError
 from packlens.indexer.store.integrity import verify
 
@@ -28,6 +28,7 @@ def backup(store: Store, destination: Location) -> None:
 
 def restore(store: Store, origin: Location, *, confirmed: bool) -> None:
     """Replace the catalog by a backup, in one transaction, so that a running server never sees half of each."""
+    store.close()  # What it had open may be gone, which is a reason to restore.
     with contextlib.ExitStack() as stack:
         source = stack.enter_context(contextlib.closing(Store(origin)))
         if source.folder.resolve() == store.folder.resolve():
@@ -48,7 +49,13 @@ def restore(store: Store, origin: Location, *, confirmed: bool) -> None:
         if damaged:
             store.set_aside()
         with store.writer():
-            source.copy_to(store, models.renew_tokens)
+            source.copy_to(store, _announce)
+
+
+def _announce(connection: Connection) -> None:
+    """Running servers then follow the database, and drop what they have cached."""
+    models.renew_tokens(connection)
+    identity.mark_restored(connection)
 
 
 def _is_damaged(store: Store) -> bool:

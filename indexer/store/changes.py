@@ -19,6 +19,9 @@ class Revision:
     number: int = 0
     token: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.number}-{self.token}"
+
 
 def log(connection: sa.Connection, product_keys: Collection[int]) -> None:
     if product_keys:

@@ -17,7 +17,8 @@ from filelock import FileLock, Timeout
 from packlens import migrations
 from packlens.encoder.cache import cache_folder
 from packlens.errors import BusyError, CatalogError
-from packlens.indexer.store import engines, schema
+from packlens.indexer.store import advisory, engines, schema
+from packlens.indexer.store.identity import Identity
 
 Connection = sa.Connection
 Location = str | os.PathLike[str]
@@ -25,7 +26,6 @@ T = TypeVar("T")
 
 DATABASE = "catalog.sqlite"
 WRITER_WAIT = 10.0  # Seconds. Single edits queue; a second long job is refused.
-_ADVISORY_LOCK = 0x7061636B
 _DRAFTS = ".index*." + "[0-9a-f]" * 8  # What a process leaves that is killed while it writes the index file.
 
 
@@ -42,6 +42,8 @@ class Store:
     def __init__(self, location: Location) -> None:
         self._ready = False
         self._opening = threading.Lock()
+        self._identity: Identity | None = None
+        self._writer = threading.local()  # Has the `holder` of this thread's lock on PostgreSQL.
         if url := engines.postgres_url(str(location)):
             self.name = engines.shown(url)
             self.file: Path | None = None
@@ -53,10 +55,13 @@ class Store:
                 raise CatalogError(f"{self.name} is a file. A catalog is a folder.")
             self.file = self.folder / DATABASE
             self._engine = engines.sqlite_engine(self.file)
+            self._identity = Identity(self.name, self.file)
 
     def close(self) -> None:
         self._engine.dispose()
         self._ready = False
+        if self._identity:
+            self._identity.last = None
 
     def exists(self) -> bool:
         """Whether a catalog is stored here. One in an older format is backed up and upgraded first."""
@@ -97,20 +102,22 @@ class Store:
             raise CatalogError(f"There is no catalog at {self.name}. Make one with: packlens index SOURCE")
         return self.transaction()
 
-    def write(self) -> contextlib.AbstractContextManager[sa.Connection]:
-        """A transaction that commits whole or not at all. Hold `writer` to change products or models."""
+    def write(self, *, erasing: bool = False) -> contextlib.AbstractContextManager[sa.Connection]:
+        """A transaction that commits whole or not at all. Hold `writer` to change products or models.
+
+        If `erasing`, what it deletes cannot be read from a SQLite file afterwards.
+        """
         if not self.exists():
             self.migrate(migrations.FORMATS[-1])
-        return self.transaction(write=True)
+        return self.transaction(write=True, erasing=erasing)
 
     @contextlib.contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[sa.Connection]:
+    def transaction(self, *, write: bool = False, erasing: bool = False) -> Iterator[sa.Connection]:
         """A transaction on the database in whatever format it has."""
-        with self._connection() as connection:
-            if not write and not self.file:
-                connection.execution_options(isolation_level="REPEATABLE READ")
-            with connection.execution_options(packlens_write=write).begin():
-                yield connection
+        with self._connection() as connection, self._begun(connection, write):
+            if erasing and self.file:
+                connection.exec_driver_sql("PRAGMA secure_delete = ON")
+            yield connection
 
     @contextlib.contextmanager
     def writer(self) -> Iterator[None]:
@@ -141,8 +148,7 @@ class Store:
                 raw.execute("PRAGMA journal_mode = WAL")
                 # Rebuilding a table with foreign keys on would delete its children's rows.
                 raw.execute("PRAGMA foreign_keys = OFF")
-                connection.detach()
-            with connection.execution_options(packlens_write=True).begin():
+            with self._begun(connection, write=True):
                 migrations.upgrade(connection, to_format)
 
     def copy_to(self, target: "Store", finish: Callable[[sa.Connection], None] | None = None) -> None:
@@ -170,7 +176,31 @@ class Store:
                     self.copy_to(backup)
                 self.migrate(migrations.FORMATS[-1])
 
+    @contextlib.contextmanager
+    def _begun(self, connection: sa.Connection, write: bool) -> Iterator[None]:
+        """A transaction, unless the database is no longer the one that was opened, or the writer's lock is lost."""
+        connection.execution_options(packlens_write=write)
+        if identity := self._identity:
+            last = identity.last
+            with connection.begin():
+                began = identity.verify(connection, last)
+                yield
+                if write:
+                    identity.count_write(connection, began)
+            if write:
+                identity.committed(began)
+            return
+        if not write:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        with connection.begin():
+            holder = getattr(self._writer, "holder", None)
+            if write and holder and not advisory.is_held(connection, holder):
+                raise CatalogError(f"The connection that held the lock on {self.name} broke. Run the command again.")
+            yield
+
     def _make_folder(self) -> None:
+        if self._identity:
+            self._identity.require_file()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -178,6 +208,8 @@ class Store:
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
+        if self._identity:
+            self._identity.require_file()
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -200,11 +232,8 @@ class Store:
                     raise CatalogError(f"{self.name} cannot be written: {error.strerror}.") from error
             else:
                 connection = held.enter_context(self._connection())
-                connection.execution_options(isolation_level="AUTOCOMMIT")
-                deadline = time.monotonic() + WRITER_WAIT
-                while not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_ADVISORY_LOCK))):
-                    if time.monotonic() > deadline:
-                        raise busy
-                    time.sleep(0.1)
-                held.callback(connection.execute, sa.select(sa.func.pg_advisory_unlock(_ADVISORY_LOCK)))
+                if not (holder := held.enter_context(advisory.holding(connection, WRITER_WAIT))):
+                    raise busy
+                self._writer.holder = holder
+                held.callback(delattr, self._writer, "holder")
             yield

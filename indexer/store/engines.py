@@ -3,7 +3,6 @@
 import re
 import sqlite3
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,10 +15,6 @@ _UNWRITABLE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONL
 
 class DamageError(CatalogError):
     """The database's own bytes are wrong, so that only a backup helps."""
-
-
-class _Stopgap(sqlite3.Connection):
-    """Only reads, and serves one transaction, so that the next one finds out whether the disk can be written."""
 
 
 def postgres_url(location: str) -> sa.URL | None:
@@ -52,22 +47,9 @@ def postgres_engine(url: sa.URL) -> sa.Engine:
 
 
 def sqlite_engine(file: Path) -> sa.Engine:
-    engine = sa.create_engine(sa.URL.create("sqlite", database=str(file)), creator=lambda: _open(file), max_overflow=-1)
-
-    @sa.event.listens_for(engine, "connect")
-    def note(connection: Any, record: Any) -> None:
-        record.info["inode"] = _inode(file)
-
-    @sa.event.listens_for(engine, "checkin")
-    def drop(connection: Any, record: Any) -> None:
-        if isinstance(connection, _Stopgap):
-            record.invalidate()
-
-    @sa.event.listens_for(engine, "checkout")
-    def follow(connection: Any, record: Any, proxy: Any) -> None:
-        # A restore moves a damaged file aside. A pooled connection would go on reading and writing it there.
-        if _inode(file) not in (record.info["inode"], None):
-            raise sa.exc.DisconnectionError
+    # No connection outlasts its transaction, so an idle catalog has no log. SQLite would apply that to whatever
+    # file took the database's place, and corrupt it.
+    engine = sa.create_engine("sqlite://", creator=lambda: _open(file), poolclass=sa.NullPool)
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
@@ -100,18 +82,18 @@ def damage(name: str, cause: str) -> DamageError:
 def _open(file: Path) -> sqlite3.Connection:
     """Even to read, SQLite makes two files beside the database, which a full or read-only disk does not allow."""
     try:
-        return _connect(str(file), sqlite3.Connection)
+        return _connect(str(file))
     except sqlite3.OperationalError as error:
-        code, logged = error.sqlite_errorcode & 0xFF, _inode(file.with_name(f"{file.name}-wal")) is not None
-        if code not in (*_UNWRITABLE, sqlite3.SQLITE_CANTOPEN) or _inode(file) is None:
+        code, logged = error.sqlite_errorcode & 0xFF, inode(file.with_name(f"{file.name}-wal")) is not None
+        if code not in (*_UNWRITABLE, sqlite3.SQLITE_CANTOPEN) or inode(file) is None:
             raise
         # With no log, nothing has the database open and all of it is in the one file.
-        return _connect(f"{file.as_uri()}?mode=ro&{'readonly_shm' if logged else 'immutable'}=1", _Stopgap)
+        return _connect(f"{file.as_uri()}?mode=ro&{'readonly_shm' if logged else 'immutable'}=1", uri=True)
 
 
-def _connect(name: str, kind: type[sqlite3.Connection]) -> sqlite3.Connection:
+def _connect(name: str, *, uri: bool = False) -> sqlite3.Connection:
     # With no isolation level the engine begins each transaction itself, so that DDL is inside it too.
-    connection = kind(name, timeout=60, isolation_level=None, check_same_thread=False, uri=kind is _Stopgap)
+    connection = sqlite3.connect(name, timeout=60, isolation_level=None, check_same_thread=False, uri=uri)
     try:
         for pragma in ("foreign_keys = ON", "journal_size_limit = 67108864", "schema_version"):
             connection.execute(f"PRAGMA {pragma}").close()
@@ -121,7 +103,7 @@ def _connect(name: str, kind: type[sqlite3.Connection]) -> sqlite3.Connection:
     return connection
 
 
-def _inode(file: Path) -> int | None:
+def inode(file: Path) -> int | None:
     try:
         return file.stat().st_ino
     except OSError:

@@ -12,7 +12,7 @@ from packlens.encoder.features import Features
 from packlens.errors import NotFoundError
 from packlens.indexer.store.database import batches
 from packlens.indexer.store.products import storable
-from packlens.indexer.store.schema import features, images, links, photos, products
+from packlens.indexer.store.schema import aside, features, images, links, photos, products
 from packlens.records import Box, Word
 
 BLANK = "0" * 64
@@ -45,13 +45,18 @@ class StoredPhoto:
 
 @dataclass(frozen=True)
 class StoredLink:
-    """A source's mention of a photo. `stamp` tells, without reading the photo, whether it has changed."""
+    """A source's mention of a photo. `stamp` tells, without reading the photo, whether it has changed.
+
+    All links of a product to one photo agree on whether it is `private`, and whether it was `removed` by hand.
+    """
 
     source: str
     location: str
     crop: Box | None
     stamp: str
     hash: str
+    private: bool = False
+    removed: bool = False
 
 
 def to_blob(vectors: np.ndarray) -> bytes:
@@ -76,29 +81,23 @@ def by_keys(connection: sa.Connection, photo_keys: Iterable[int]) -> dict[int, S
 
 
 def count(connection: sa.Connection) -> int:
-    return connection.execute(sa.select(sa.func.count()).select_from(photos)).scalar_one()
+    return connection.execute(sa.select(sa.func.count()).select_from(photos).where(photos.c.hash != BLANK)).scalar_one()
 
 
-def users(connection: sa.Connection, digests: Iterable[str]) -> list[tuple[str, str]]:
-    """Each of these hashes that the catalog has, with the id of every product that has it."""
-    query = sa.select(photos.c.hash, products.c.id).join(products)
+def users(connection: sa.Connection, digests: Iterable[str]) -> list[tuple[str, str, str]]:
+    """Each of these hashes that the catalog has, with the id and group of every product that has it."""
+    query = sa.select(photos.c.hash, products.c.id, products.c.group).join(products)
     rows = (row for hashes in batches(digests) for row in connection.execute(query.where(photos.c.hash.in_(hashes))))
-    return [(digest, product_id) for digest, product_id in rows]
-
-
-def listed_by(connection: sa.Connection, source: str) -> set[str]:
-    """The ids of the products for which a source lists a photo."""
-    query = sa.select(products.c.id).select_from(products.join(photos).join(links)).where(links.c.source == source)
-    return set(connection.scalars(query.execution_options(yield_per=5000)))
+    return [(digest, product_id, group) for digest, product_id, group in rows]
 
 
 def links_of(connection: sa.Connection, product_keys: Iterable[int]) -> dict[int, list[StoredLink]]:
     found = defaultdict(list)
-    query = sa.select(links, photos.c.product, photos.c.hash).join(photos).order_by(links.c.key)
+    query = sa.select(links, photos.c.product, photos.c.hash, photos.c.private).join(photos).order_by(links.c.key)
     for keys in batches(product_keys):
         for row in connection.execute(query.where(photos.c.product.in_(keys))):
             crop = row.crop and tuple(row.crop)
-            found[row.product].append(StoredLink(row.source, row.location, crop, row.stamp, row.hash))
+            found[row.product].append(StoredLink(row.source, row.location, crop, row.stamp, row.hash, row.private))
     return found
 
 
@@ -107,14 +106,18 @@ def set_links(connection: sa.Connection, product_key: int, wanted: Collection[St
     if not wanted:
         connection.execute(products.delete().where(products.c.key == product_key))
         return
-    keys = {photo.hash: photo.key for photo in photos_of(connection, [product_key])[product_key]}
+    held, private = photos_of(connection, [product_key])[product_key], {link.hash for link in wanted if link.private}
+    keys = {photo.hash: photo.key for photo in held}
+    for photo in held:
+        if photo.private != (photo.hash in private):
+            connection.execute(photos.update().where(photos.c.key == photo.key).values(private=not photo.private))
     for gone in batches(keys.pop(digest) for digest in set(keys) - {link.hash for link in wanted}):
         connection.execute(photos.delete().where(photos.c.key.in_(gone)))
     for kept in batches(keys.values()):
         connection.execute(links.delete().where(links.c.photo.in_(kept)))
     for link in wanted:
         if link.hash not in keys:
-            row = {"product": product_key, "hash": link.hash}
+            row = {"product": product_key, "hash": link.hash, "private": link.hash in private}
             keys[link.hash] = connection.execute(photos.insert().returning(photos.c.key), row).scalar_one()
     columns = ("source", "location", "crop", "stamp")
     rows = [{"photo": keys[link.hash]} | {name: getattr(link, name) for name in columns} for link in wanted]
@@ -128,6 +131,11 @@ def image(connection: sa.Connection, digest: str) -> bytes:
     return jpeg
 
 
+def is_public(connection: sa.Connection, digest: str) -> bool:
+    query = photos.select().where(photos.c.hash == digest)
+    return storable(digest) and any(StoredPhoto(*row).public for row in connection.execute(query))
+
+
 def save_image(connection: sa.Connection, digest: str, jpeg: bytes) -> None:
     if not connection.scalar(sa.select(images.c.hash).where(images.c.hash == digest)):
         connection.execute(images.insert(), {"hash": digest, "jpeg": jpeg})
@@ -138,8 +146,12 @@ def has_features(connection: sa.Connection, digest: str, fingerprint: str) -> bo
 
 
 def lacking_features(connection: sa.Connection, fingerprint: str) -> list[str]:
-    extracted = sa.exists().where(features.c.hash == photos.c.hash, features.c.fingerprint == fingerprint)
-    return list(connection.scalars(sa.select(photos.c.hash).where(~extracted).distinct()))
+    extracted = sa.select(features.c.hash).where(features.c.fingerprint == fingerprint)
+    waiting = sa.select(aside.c.hash).where(aside.c.hash != BLANK)
+    return sorted(
+        {*connection.scalars(sa.select(photos.c.hash)), *connection.scalars(waiting)}
+        - set(connection.scalars(extracted))
+    )
 
 
 def save_features(connection: sa.Connection, digest: str, fingerprint: str, found: Features) -> None:
@@ -157,9 +169,9 @@ def features_of(connection: sa.Connection, digests: Iterable[str], fingerprint: 
 
 
 def sweep(connection: sa.Connection, digests: Collection[str] | None = None) -> None:
-    """Delete the copies and features of photos that no product has: all of them, or those of `digests`."""
+    """Delete the copies and features of photos that no product has, even aside: all of them, or those of `digests`."""
     for table in (features, images):
-        unused = table.delete().where(~sa.exists().where(photos.c.hash == table.c.hash))
+        unused = table.delete().where(*(~sa.exists().where(user.c.hash == table.c.hash) for user in (photos, aside)))
         if digests is None:
             connection.execute(unused)
         for hashes in batches(digests or ()):

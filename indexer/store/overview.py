@@ -1,13 +1,19 @@
 """Reads a catalog for people: its status, pages of products, and one product with its photos."""
 
-from collections.abc import Mapping
+import dataclasses
+import itertools
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
 
 from packlens.encoder.terms import terms as terms_of
-from packlens.indexer.store import gallery, models, products, schema
+from packlens.indexer import edits
+from packlens.indexer.store import gallery, holdings, imports, models, products, schema
+from packlens.indexer.store.gallery import BLANK
+from packlens.indexer.store.imports import SourceStatus
 from packlens.records import Product, Word
 
 _MAX_TERMS = 8
@@ -23,11 +29,15 @@ class ModelStatus:
     trained: bool
     fine_tuned: bool
     training: Mapping[str, Any] = field(repr=False)
+    id: str = ""
 
 
 @dataclass(frozen=True)
 class Status:
-    """`models` is by state: live, previous and candidate. `sources` gives each one's number of products."""
+    """`models` is by state: live, previous and candidate. `sources` gives each one's number of products.
+
+    `imports` says how each source's last import went. `withdrawn` products wait for their source to publish them.
+    """
 
     products: int = 0
     photos: int = 0
@@ -35,6 +45,8 @@ class Status:
     trained: bool = False
     models: Mapping[str, ModelStatus] = field(default_factory=dict)
     sources: Mapping[str, int] = field(default_factory=dict)
+    imports: Mapping[str, SourceStatus] = field(default_factory=dict)
+    withdrawn: int = 0
 
 
 @dataclass(frozen=True)
@@ -45,17 +57,32 @@ class CatalogPhoto:
     size: tuple[int, int]
     words: tuple[Word, ...]
     packshot: bool
+    private: bool = False
+    by_hand: bool = False
 
 
 @dataclass(frozen=True)
 class ProductDetail:
+    """`price` and `regular_price` are today's. `variants` are its other forms.
+
+    `edited` has the source's value, as text, of all that was changed by hand; each name can be handed back.
+    `removed_photos` are the hashes of the source's photos that were removed by hand.
+    """
+
     product: Product
     source: str
     photos: tuple[CatalogPhoto, ...]
+    price: Decimal | None = None
+    regular_price: Decimal | None = None
+    variants: tuple[Product, ...] = ()
+    edited: Mapping[str, str] = field(default_factory=dict)
+    removed_photos: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class ListedProduct:
+    """`image` is the hash of its first photo, or empty."""
+
     product: Product
     image: str
     photos: int
@@ -75,13 +102,25 @@ def status(connection: sa.Connection) -> Status:
         if model := models.find(connection, state):
             how, record = model.extraction, models.training_record(connection, model)
             found[state] = ModelStatus(
-                model.created, how.backbone, how.reader, bool(model.files), bool(how.tuned), record
+                model.created, how.backbone, how.reader, bool(model.files), bool(how.tuned), record, model.token
             )
     source = schema.products.c.source
     sources = dict(connection.execute(sa.select(source, sa.func.count()).group_by(source)).all())
     photos = gallery.count(connection)
     trained = "live" in found and found["live"].trained
-    return Status(sum(sources.values()), photos, len(categories(connection)), trained, found, sources)
+    runs = {name: dataclasses.replace(run, stamp="") for name, run in imports.by_name(connection).items()}
+    runs = {name: run for name, run in runs.items() if run.feed or name in sources}
+    withdrawn = connection.execute(sa.select(sa.func.count()).select_from(schema.withdrawn)).scalar_one()
+    return Status(sum(sources.values()), photos, len(categories(connection)), trained, found, sources, runs, withdrawn)
+
+
+def currencies(connection: sa.Connection) -> list[str]:
+    """Those of the prices, commonest first."""
+    table = schema.products
+    query = sa.select(table.c.currency).where(table.c.currency > "", table.c.price.is_not(None))
+    return list(
+        connection.scalars(query.group_by(table.c.currency).order_by(sa.func.count().desc(), sa.func.min(table.c.key)))
+    )
 
 
 def categories(connection: sa.Connection) -> list[str]:
@@ -93,21 +132,51 @@ def categories(connection: sa.Connection) -> list[str]:
     return [name for name in connection.scalars(sa.select(names.c.name)) if name]
 
 
-def detail(connection: sa.Connection, product_id: str) -> ProductDetail:
+def detail(connection: sa.Connection, product_id: str, private: bool) -> ProductDetail:
+    """With `private` it is for a manager, and has the private photos and the removed ones."""
     stored = products.by_id(connection, product_id)
-    hashes = [photo.hash for photo in gallery.photos_of(connection, [stored.key])[stored.key]]
-    features = gallery.features_of(connection, hashes, models.require(connection, "live").fingerprint)
-    shown = (CatalogPhoto(h, features[h].size, features[h].words, len(features[h].views) > 0) for h in hashes)
-    return ProductDetail(stored.product, stored.source, tuple(shown))
+    held, product = holdings.by_id(connection, stored.product.id), stored.product
+    photos = _shown(gallery.photos_of(connection, [stored.key])[stored.key], private)
+    features = gallery.features_of(connection, [p.hash for p in photos], models.require(connection, "live").fingerprint)
+    imported = {link.hash for link in held.links if link.source != products.BY_HAND}
+    shown = tuple(
+        CatalogPhoto(p.hash, seen.size, seen.words, len(seen.views) > 0, p.private, p.hash not in imported)
+        for p in photos
+        for seen in [features[p.hash]]
+    )
+    removed = tuple(dict.fromkeys(link.hash for link in held.links if link.removed and (private or not link.private)))
+    original = held.original if held.original and imported else product
+    edited = {name: edits.as_text(original, name) for name in edits.differing(product, original)}
+    if imported and (removed or any(photo.by_hand and not photo.private for photo in shown)):
+        edited["photos"] = str(len(imported - {BLANK}))
+    family = products.variants(connection, [stored]).get(stored.family, ())
+    variants = tuple(form.product for form in family if form.key != stored.key)
+    return ProductDetail(product, stored.source, shown, *product.prices(), variants, edited, removed)
 
 
-def page(connection: sa.Connection, text: str, category: str, after: int, limit: int) -> Page:
+def image(connection: sa.Connection, digest: str, private: bool) -> bytes:
+    allowed = digest != BLANK if private else gallery.is_public(connection, digest)
+    return gallery.image(connection, digest if allowed else "")
+
+
+def _shown(photos: list[gallery.StoredPhoto], private: bool) -> list[gallery.StoredPhoto]:
+    return [photo for photo in photos if photo.public or (private and photo.hash != BLANK)]
+
+
+def page(
+    connection: sa.Connection, text: str, among: Container[int] | None, after: int, limit: int, private: bool
+) -> Page:
     """Products in the order they were added: the one whose id is `text`, and those that have all of its words."""
     table, model = schema.products, models.find(connection)
-    if not model or not products.storable(text + category):
+    if not model or not products.storable(text):
         return Page()
-    query = table.select().where(table.c.category == category) if category else table.select()
-    exact = connection.execute(query.where(table.c.id == text.strip())).all() if text and not after else []
+
+    def allowed(query: sa.Select[Any]) -> list[int]:
+        with connection.scalars(query.execution_options(yield_per=1000)) as keys:
+            return list(itertools.islice((key for key in keys if among is None or key in among), limit + 1))
+
+    query = sa.select(table.c.key)
+    exact = allowed(query.where(table.c.id == text.strip())) if text and not after else []
     position: sa.ColumnElement[int] = table.c.key
     words = list(dict.fromkeys(terms_of(text)))[:_MAX_TERMS]
     for word in sorted(words, key=len):
@@ -115,9 +184,10 @@ def page(connection: sa.Connection, text: str, category: str, after: int, limit:
         term = schema.terms.alias()
         query = query.join(term, (term.c.product == table.c.key) & (term.c.model == model.key) & (term.c.term == word))
         position = term.c.product
-    query = query.where(position > after, table.c.id != text.strip()).order_by(position).limit(limit + 1)
-    rows = connection.execute(query).all() if words or not text.strip() else []
-    stored = [products.from_row(row) for row in [*exact, *rows[:limit]]]
-    photos = gallery.photos_of(connection, [entry.key for entry in stored])
-    listed = (ListedProduct(entry.product, photos[entry.key][0].hash, len(photos[entry.key])) for entry in stored)
-    return Page(tuple(listed), stored[-1].key if len(rows) > limit else None)
+    query = query.where(position > after, table.c.id != text.strip()).order_by(position)
+    found = allowed(query.limit(limit + 1) if among is None else query) if words or not text.strip() else []
+    keys = [*exact, *found[:limit]]
+    stored, photos = products.by_keys(connection, keys), gallery.photos_of(connection, keys)
+    shown = {key: _shown(photos[key], private) for key in keys}
+    listed = (ListedProduct(stored[key].product, own[0].hash if own else "", len(own)) for key, own in shown.items())
+    return Page(tuple(listed), keys[-1] if len(found) > limit else None)

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from packlens.barcodes import gtin
 from packlens.errors import InvalidError, NotFoundError
 from packlens.indexer.store.database import batches
-from packlens.indexer.store.schema import facets, products
+from packlens.indexer.store.schema import barcodes, facets, products
 from packlens.records import AMOUNTS, PRICING, Product, as_json
 
 MAX_KEY_LENGTH = 600  # Of an id, a category or a filterable attribute: PostgreSQL indexes 2,700 bytes.
@@ -28,7 +28,7 @@ BY_HAND = "added by hand"
 _FIELDS = [field.name for field in dataclasses.fields(Product)]
 _TEXTS = [name for name in _FIELDS if name not in (*PRICING, "attributes", "in_stock")]
 _BY_KEYS = products.select().where(products.c.key.in_(sa.bindparam("keys", expanding=True)))
-_ANY_BARCODE = sa.select(products.c.key).where(products.c.gtin > "").limit(1)
+_ANY_BARCODE = sa.select(barcodes.c.product).limit(1)
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,22 @@ def code(name: str) -> int:
 def folded(text: str) -> str:
     """The spelling under which filters compare."""
     return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+
+
+def codes(barcode: str) -> list[str]:
+    """Each code of a barcode field as it compares: a GTIN in 14 digits, and any other as folded text."""
+    parts = [barcode] if gtin(barcode) else re.split(r"[;|,\n]", barcode)
+    return list(dict.fromkeys(gtin(part) or folded(part)[:MAX_KEY_LENGTH] for part in parts if part.strip()))
+
+
+def tidy(text: str) -> str:
+    """Typed text as an import would store it."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def spellings(product_id: str) -> list[str]:
+    """The ids that a typed one may mean, likeliest first."""
+    return list(dict.fromkeys([product_id, tidy(product_id)]))
 
 
 def within(category: str, wanted: Iterable[str]) -> bool:
@@ -132,14 +148,16 @@ def by_ids(connection: sa.Connection, ids: Iterable[str]) -> dict[str, StoredPro
 
 
 def by_id(connection: sa.Connection, product_id: str) -> StoredProduct:
-    found = by_ids(connection, [product_id])
+    found = by_ids(connection, spellings(product_id))
     if not found:
         raise NotFoundError(f"The catalog has no product with the id {product_id!r}.")
-    return found[product_id]
+    return found.get(product_id) or found[tidy(product_id)]
 
 
-def with_gtin(connection: sa.Connection, codes: Collection[str]) -> list[int]:
-    return list(connection.scalars(sa.select(products.c.key).where(products.c.gtin.in_(codes))))
+def with_gtin(connection: sa.Connection, wanted: Collection[str]) -> list[int]:
+    """The products with any of these barcodes, given as `codes` writes them."""
+    query = sa.select(barcodes.c.product).where(barcodes.c.code.in_(list(filter(storable, wanted))))
+    return sorted(set(connection.scalars(query)))
 
 
 def variants(connection: sa.Connection, of: Iterable[StoredProduct]) -> dict[int, list[StoredProduct]]:
@@ -163,7 +181,6 @@ def save(
     """Insert a product, or overwrite the one with `key`."""
     row = {name: as_json(getattr(product, name)) for name in _FIELDS} | {
         "attributes": dict(product.attributes),
-        "gtin": gtin(product.barcode),
         "source": source,
         "original": as_json(original),
     }
@@ -171,7 +188,10 @@ def save(
         key = int(connection.execute(products.insert().returning(products.c.key), row).scalar_one())
     else:
         connection.execute(products.update().where(products.c.key == key), row)
-        connection.execute(facets.delete().where(facets.c.product == key))
+        for table in (facets, barcodes):
+            connection.execute(table.delete().where(table.c.product == key))
+    if coded := [{"product": key, "code": each} for each in codes(product.barcode)]:
+        connection.execute(barcodes.insert(), coded)
     pairs = [
         {"product": key, "name": folded(name), "value": folded(value)}
         for name, value in product.attributes.items()

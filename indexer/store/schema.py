@@ -47,7 +47,6 @@ products = _table(
     sa.Column("price", sa.Text),
     _column("currency"),
     _column("barcode"),
-    _column("gtin", index=True),
     _column("url"),
     _column("description"),
     _column("attributes", Json),
@@ -66,6 +65,9 @@ withdrawn = _table("withdrawn", _column("id", primary_key=True), _column("source
 
 # What the last imports of a source were given, and what came of them.
 sources = _table("sources", _column("name", primary_key=True), _column("record", Json))
+
+# Each of a product's barcodes, in the form under which codes compare.
+barcodes = _table("barcodes", _owner("product", index=True), _column("code", index=True))
 
 # Attributes again, case-folded, for filters.
 facets = _table(

@@ -13,6 +13,7 @@ down_revision = "1"
 
 def upgrade() -> None:
     _products()
+    _barcodes()
     _feedback()
     _models()
     _jobs()
@@ -32,6 +33,16 @@ def _products() -> None:
         *columns("location crop stamp"),
         *columns("private removed", sa.Boolean),
     )
+
+
+def _barcodes() -> None:
+    barcodes = op.create_table("barcodes", owner("product", index=True), *columns("code", index=True))
+    rows = op.get_bind().execute(sa.text("SELECT key, barcode, gtin FROM products WHERE barcode <> ''")).all()
+    op.bulk_insert(
+        barcodes, [{"product": key, "code": gtin or text.strip().casefold()[:600]} for key, text, gtin in rows]
+    )
+    op.drop_index("ix_products_gtin", "products")
+    op.drop_column("products", "gtin")
 
 
 def _feedback() -> None:

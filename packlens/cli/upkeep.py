@@ -20,6 +20,12 @@ def status(catalog: "Catalog", as_json: bool) -> None:
         trained = "fine-tuned" if model.fine_tuned else "trained" if model.trained else "untrained"
         lines.append(f"{state.capitalize()} model: {trained}, {model.backbone}, {model.reader}, made {model.created}.")
     lines += [f"{count:,} products from {source}" for source, count in now.sources.items()]
+    if now.withdrawn:
+        lines.append(f"{now.withdrawn:,} more are withdrawn until their source publishes them.")
+    for source, run in now.imports.items():
+        lines.append(f"Last successful import of {source}: {run.succeeded or 'none'}")
+        if run.failed:
+            lines.append(f"  It failed at {run.failed}: {run.error}")
     common.present(as_json, now, *lines)
 
 

@@ -87,8 +87,8 @@ def test_a_malformed_url_is_refused(fetcher, url):
         fetcher.fetch(url)
 
 
-def test_the_size_cap_counts_unpacked_bytes_and_files(host, fetcher, monkeypatch, tmp_path):
-    monkeypatch.setattr(photos, "MAX_BYTES", 1000)
+def test_the_size_cap_counts_unpacked_bytes_and_files(host, tmp_path):
+    fetcher = Fetcher(max_bytes=1000)
     (tmp_path / "a").write_bytes(bytes(1001))
     url = host.serve("/a", Reply(gzip.compress(bytes(1001)), headers={"Content-Encoding": "gzip"}))
     for location in (url, str(tmp_path / "a")):

@@ -34,7 +34,6 @@ def test_prune_touches_only_what_its_source_brought(stocked, reimport, shop_rows
         (2, "tea,,,,gone.jpg,"),
         (2, "tea,,,cheap,1.jpg,"),
         (2, "#REF!,,,,1.jpg,"),
-        (3, "milk,Whole Milk,Drinks,1.20,,large"),
         (3, "milk,Whole, Milk,Drinks,1.20,2.jpg,large"),
         (3, "milk,Whole Milk,Drinks,1.20,shop.csv,large"),
         (3, "4.00638E+12,Whole Milk,Drinks,1.20,2.jpg,large"),
@@ -43,6 +42,12 @@ def test_prune_touches_only_what_its_source_brought(stocked, reimport, shop_rows
 def test_a_failed_row_removes_neither_its_product_nor_its_photo(local, reimport, shop_rows, row, damaged):
     before, shop_rows[row] = holdings(local), damaged
     assert [problem.row for problem in reimport(local, *shop_rows, prune=True).problems] == [row + 1]
+    assert holdings(local) == before
+
+
+def test_a_blank_image_cell_removes_no_photo(local, reimport, shop_rows):
+    before, shop_rows[3] = holdings(local), "milk,Whole Milk,Drinks,1.20,,large"
+    assert counts(reimport(local, *shop_rows, prune=True)) == {"unchanged": 4}
     assert holdings(local) == before
 
 

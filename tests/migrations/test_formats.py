@@ -77,7 +77,7 @@ def test_jobs_and_settings_of_format_1_survive(frozen):
     with Catalog.open(frozen) as catalog:
         [kept] = Ledger(catalog).all()
         assert (kept.task.file, kept.state, kept.result) == ("shop.csv", "done", {"added": 3})
-        assert Credentials(catalog.settings).tokens() == {"till": "then"}
+        assert Credentials(catalog.settings).tokens()["till"].created == "then"
         assert len(dump(catalog)["settings"]) == 1
 
 

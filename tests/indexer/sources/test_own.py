@@ -43,6 +43,13 @@ def test_a_table_reads_the_same_however_it_was_saved(read, content):
         ("磕凑镭举", "utf-8"),
         ("Jalapeño", "cp1252"),
         ("农夫山泉饮用天然水", "gbk"),
+        *((title, "cp1252") for title in ("Thé", "Crème brûlée", "Rågbröd", "à la carte", "2 × 3", "Øl", "€4")),
+        *((title, "cp1251") for title in ("Чай", "Молоко цельное")),
+        *((title, "cp1250") for title in ("Masło", "Mléko plnotučné")),
+        ("Süt tam yağlı", "cp1254"),
+        ("Γάλα πλήρες", "cp1253"),
+        ("Молоко цельное", "koi8-r"),
+        ("全脂牛奶", "big5"),
         ("お茶ペットボトル", "cp932"),
     ],
 )
@@ -57,7 +64,6 @@ def test_a_row_without_an_id_is_named_by_its_image(read):
 @pytest.mark.parametrize(
     ("row", "product", "cause"),
     [
-        ("8,Oil,3,", "8", "has no image"),
         (",Oil,3,", "", "has no id and no image"),
         ("8,Oil,ask,c.jpg", "8", "the price 'ask' is not an amount"),
         ("8,Oil, mild,3,c.jpg", "8", "more cells than the header"),

@@ -63,7 +63,7 @@ def summary(listing):
 @pytest.mark.parametrize("header", [OLD_SHOPIFY, NEW_SHOPIFY])
 def test_each_live_shopify_variant_is_a_product(read, header):
     listing = read(header + SHOPIFY_ROWS)
-    tea = {"brand": "Leaf", "category": "Drinks", "description": "Green & mild"}
+    tea = {"brand": "Leaf", "category": "Drinks", "description": "Green & mild", "group": "tea"}
     small = Product("007", "Tea - S", price=Decimal("4.5"), barcode="96385074", attributes={"Size": "S"}, **tea)
     assert listing.kind == "Shopify export"
     assert summary(listing) == [
@@ -78,8 +78,8 @@ def test_a_woocommerce_variation_inherits_from_its_parent(read):
     category = "Food > Tea, loose"
     assert listing.kind == "WooCommerce export"
     assert summary(listing) == [
-        (Product("id:11", "Tea - S", "", category, Decimal("4.5"), barcode="96385074"), ["1", "w_2,h_2"]),
-        (Product("TEA-L", "Tea - L", "", category, Decimal(9)), ["3"]),
+        (Product("id:11", "Tea - S", "", category, Decimal("4.5"), barcode="96385074", group="TEA"), ["1", "w_2,h_2"]),
+        (Product("TEA-L", "Tea - L", "", category, Decimal(9), group="TEA"), ["3"]),
     ]
 
 
@@ -109,13 +109,13 @@ def test_a_broken_feed_is_refused_whole(read, content, cause):
         read(content)
 
 
-def test_product_search_polygons_in_fractions_become_crops(read):
+def test_product_search_polygons_become_crops(read):
     listing = read(PRODUCT_SEARCH)
     [entry] = listing.entries
     assert listing.kind == "Google Product Search CSV"
     assert entry.product == Product("p", "Tea", category="tea", attributes={"tag": "a, b"})
     assert entry.photos[0].location == "https://storage.googleapis.com/b/1%20a.jpg"
-    assert [photo.crop for photo in entry.photos] == [(0.1, 0.2, 0.8, 0.9), (0, 0, 0.5, 1), None]
+    assert [photo.crop for photo in entry.photos] == [(0.1, 0.2, 0.8, 0.9), (0, 0, 0.5, 1), (10, 20, 300, 400)]
     assert [(problem.row, problem.product) for problem in listing.problems] == [(4, "q")]
 
 

@@ -54,12 +54,12 @@ def offers(table: Table) -> Iterator[Offer]:
 
 
 def _crop(polygon: str) -> Box | None:
-    """The box around a polygon in fractions. One in pixels gives none, as the photo's size is unknown."""
+    """The box around a polygon, in fractions or in pixels as that is."""
     parts = polygon.replace(",", " ").split()
     if not parts:
         return None
     if len(parts) % 2 == 0 and all(re.fullmatch(r"[0-9]+(\.[0-9]*)?|\.[0-9]+", part) for part in parts):
         xs, ys = ([float(part) for part in parts[start::2]] for start in (0, 1))
         if min(xs) < max(xs) and min(ys) < max(ys):
-            return (min(xs), min(ys), max(xs), max(ys)) if max(xs + ys) <= 1 else None
+            return (min(xs), min(ys), max(xs), max(ys))
     raise InvalidError(f"the bounding-poly '{polygon[:60]}' is not a list of x,y corners around an area")

@@ -1,5 +1,6 @@
 """The rows of a CSV or TSV file."""
 
+import codecs
 import csv
 import re
 from collections.abc import Iterator
@@ -10,19 +11,37 @@ from packlens.indexer.sources import limits
 from packlens.indexer.sources.table import Cells
 
 SEPARATORS = ",\t;|"
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030", "cp932")
+# What spreadsheets save, each with a weight on the detector's confidence. That favours another Latin code page for
+# short French or Swedish tables by up to 1.25 times, and for Czech, Polish or Turkish ones by 1.6 times or more.
+_LATIN = {
+    **dict.fromkeys(("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"), 1.0),
+    **dict.fromkeys(("cp1250", "cp1254", "cp1257"), 0.7),
+}
+_OTHER_SCRIPTS = dict.fromkeys(
+    ("cp1251", "cp1253", "cp1255", "cp1256", "cp866", "koi8-r", "cp874", "gb18030", "big5", "cp932", "cp949"), 1.0
+)
 
 
-def read_text(path: Path) -> str:
-    """A table's text, in any of the encodings that spreadsheets save."""
+def read_text(path: Path, encoding: str = "") -> tuple[str, str]:
+    """A table's text and its encoding: the given one, or the likeliest."""
+    data = path.read_bytes()
+    encoding = encoding or _likeliest(data)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff"), encoding
+    except (UnicodeError, LookupError):
+        raise SourceError(
+            f"{path}: is not a table in the encoding {encoding}. Save it as CSV UTF-8 or xlsx, or give --encoding."
+        ) from None
+
+
+def _likeliest(data: bytes) -> str:
     import chardet
 
-    data = path.read_bytes()
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
-    try:
-        return data.decode(found["encoding"] or "utf-8")
-    except UnicodeError:
-        raise SourceError(f"{path}: is not a table that can be read. Save it as CSV UTF-8 or xlsx.") from None
+    weights = _LATIN | (_OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{2}", data) else {})  # A lone byte is no word.
+    guesses = chardet.detect_all(data, ignore_threshold=True, max_bytes=len(data) + 1)
+    odds = {name: each["confidence"] for each in guesses if (name := each["encoding"])}
+    odds = {name: odds[name] * weights[known] for name in odds if (known := codecs.lookup(name).name) in weights}
+    return max(odds, key=odds.__getitem__, default="utf-8")
 
 
 def check_length(path: Path, text: str, separator: str) -> None:

@@ -1,19 +1,34 @@
 """A Google Merchant feed, as a table or as RSS or Atom."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits, own
+from packlens.indexer.sources.offers import Offer
 from packlens.indexer.sources.table import Table
 
 NAMES = own.NAMES | {
     "category": "producttype category googleproductcategory",
     "image": "imagelink",
+    "spare category": "googleproductcategory",
+    "spare title": "structuredtitle",
+    "spare description": "structureddescription",
 }
+_STRUCTURED = re.compile(r'(?s)(?:(?:trained_algorithmic_media|default)?:)?"?(.*?)"?')
 _GOOGLE = "{http://base.google.com/ns/1.0}"
 _LISTS = frozenset({"image_link", "additional_image_link"})
+
+
+def offers(table: Table) -> Iterator[Offer]:
+    """Item by item, Google's category stands in for the shop's, and a structured text for the plain one."""
+    for row, offer in own.offers_by_row(table):
+        for name in ("category", "title", "description"):
+            if (spare := row[f"spare {name}"]) and (found := _STRUCTURED.fullmatch(spare)):
+                offer.texts.setdefault(name, found[1])
+        yield offer
 
 
 def read_feed(path: Path, columns: Mapping[str, str]) -> Table:
@@ -58,9 +73,10 @@ def _cells(item: Element) -> dict[str, str]:
     cells: dict[str, str] = {}
     for child in sorted(item, key=lambda child: not child.tag.startswith(_GOOGLE)):
         name = "description" if _name(child) == "summary" else _name(child)
-        if len(child) and name not in {"title", "description"}:
+        content = next((part for part in child if name.startswith("structured_") and _name(part) == "content"), child)
+        if len(content) and name not in {"title", "description"}:
             continue
-        text = "".join(child.itertext()).strip() or child.get("href", "")
+        text = "".join(content.itertext()).strip() or child.get("href", "")
         if text and name in _LISTS and name in cells:
             cells[name] += f",{text}"
         elif text:
