@@ -82,7 +82,10 @@ class Catalog:
         """
         from packlens.indexer.ingest.request import Request, index
 
-        return index(self._loader, Request(os.fspath(source), **options), progress)
+        report = index(self._loader, Request(os.fspath(source), **options), progress)
+        if not report.dry_run and not report.not_modified:
+            self._refresh_indexes(save=True)  # So that the next process starts at once.
+        return report
 
     def train(
         self, recipe: "Recipe | None" = None, *, resume: bool = False, keep: bool = True, progress: Progress = quiet
@@ -141,17 +144,19 @@ class Catalog:
         like: str | None = None,
         crop: Box | None = None,
         top: int = 10,
+        all: bool = False,
         **filters: Any,
     ) -> "SearchResult":
         """Search by a photo, by `text`, by both, or for products `like` the one with that id.
 
-        `crop` is left, top, right and bottom in fractions of the upright photo. The filters are `category`,
-        `brand`, `min_price`, `max_price`, `currency`, `in_stock` and `attributes`, as in `Filters`.
+        `crop` is left, top, right and bottom in fractions of the upright photo. `all` also finds every product in
+        the photo, as `regions`. The filters are `category`, `brand`, `min_price`, `max_price`, `currency`,
+        `in_stock` and `attributes`, as in `Filters`.
         """
         from packlens.search import pipeline, snapshot
         from packlens.search.query import Query
 
-        query = Query(photo, text.strip(), like, crop, top, _filters(filters))
+        query = Query(photo, text.strip(), like, crop, top, _filters(filters), all)
         with snapshot.opened(self._loader) as now:
             return pipeline.search(now, query)
 
@@ -210,6 +215,7 @@ class Catalog:
 
         with contextlib.suppress(CatalogError), snapshot.opened(self._loader) as now:
             now.model.extractor.glance(np.zeros((256, 256, 3), np.uint8))
+            self._refresh_indexes(save=False)
 
     def add(self, product: Product, photos: Sequence[PhotoSource] = (), *, private: bool = False) -> None:
         """`private` photos help to recognise the product, and shoppers never see them or their words."""
@@ -272,17 +278,20 @@ class Catalog:
         private: bool = False,
         **filters: Any,
     ) -> Page:
-        """A page of products: all, or those with this id or all of these words in their title, brand or labels.
+        """A page of products: all in the order they were added, or those with all of these words, best first.
 
         The filters are those of `search`. Without `variants`, a group is listed once, by its first that passes them.
         """
+        from packlens.search import browse
+        from packlens.search.snapshot import Snapshot
+
         if not self._store.exists():
             return Page()
-        wanted, among = _filters(filters), None
         with self._store.read() as connection:
-            if (wanted or not variants) and models.find(connection):
-                among = self._loader.load(connection).index.products(connection, wanted, variants=variants)
-            return overview.page(connection, text, among, after, limit, private)
+            if not models.find(connection):
+                return Page()
+            now = Snapshot(connection, self._loader.load(connection), _filters(filters))
+            return browse.page(now, text.strip(), after, limit, variants=variants, private=private)
 
     def product(self, product_id: str, *, private: bool = False) -> ProductDetail:
         """Here and in `products` and `image`, private photos are left out unless asked for."""
@@ -321,6 +330,14 @@ class Catalog:
         self._require_model()
         with self._store.writer():
             return check(self._loader, progress)
+
+    def _refresh_indexes(self, *, save: bool) -> None:
+        from packlens.search.text.index import searcher
+
+        with self._store.read() as connection:
+            model = self._loader.load(connection)
+            model.index.refresh(connection, save=save)
+            searcher(connection, model)
 
     def _require_model(self) -> None:
         """Raises for a missing or blank catalog, before anything is loaded or created."""

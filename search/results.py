@@ -14,6 +14,7 @@ from packlens.records import Product
 from packlens.search.answer import Choice, Hit, SearchResult, Variant
 from packlens.search.evidence.words import telling_words
 from packlens.search.snapshot import Snapshot
+from packlens.search.text.matches import Matches
 
 _ALTERNATIVES = 4
 
@@ -54,8 +55,12 @@ def page(snapshot: Snapshot, judgement: Judgement, top: int) -> SearchResult:
         if len(same) < top <= len(found):
             same = hits(_narrowed(snapshot, category=category), judgement, top)
     others = _alternatives(snapshot, found[0].id) if found and found[0].in_stock is False else []
+    facets = judgement.answer.facets
+    if not facets:
+        shown = products.by_ids(snapshot.connection, [hit.id for hit in found]).values()
+        facets = Matches(snapshot, np.array([each.key for each in shown], int)).facets()
     return dataclasses.replace(
-        judgement.answer, results=tuple(found), same_category=tuple(same), alternatives=tuple(others)
+        judgement.answer, results=tuple(found), same_category=tuple(same), alternatives=tuple(others), facets=facets
     )
 
 

@@ -90,14 +90,14 @@ class Lookup:
         with self._lock:
             return self._allowed(connection, self.refresh(connection), filters).has(photo_keys)
 
-    def products(self, connection: Connection, filters: Filters, *, variants: bool = True) -> set[int]:
-        """The keys of those that pass. Without `variants`, only the first of each family."""
+    def products(self, connection: Connection, filters: Filters, *, variants: bool = True) -> np.ndarray:
+        """The sorted keys of those that pass. Without `variants`, only the first of each family."""
         with self._lock:
             held = self.refresh(connection).columns
             mask = self.passing(connection, np.arange(len(held["product"])), filters) & (held["product"] > 0)
             keys, first = np.unique(held["product"][mask], return_index=True)
             families = held["family"][mask][first]
-        return set((keys if variants else keys[np.unique(families, return_index=True)[1]]).tolist())
+        return keys if variants else np.sort(keys[np.unique(families, return_index=True)[1]])
 
     def _rescored(self, connection: Connection, vector: np.ndarray, found: Neighbours) -> Neighbours:
         """Eight bits a dimension shuffle close neighbours, so the first are scored again from the store."""

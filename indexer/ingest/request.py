@@ -100,11 +100,7 @@ def _run(
                     raise StaleError("The catalog has changed since this preview, so nothing was done. Preview again.")
         if not request.dry_run:
             swap.ensure_live_model(loader, request.backbone, request.reader)
-        report = Import(loader, fetcher, listing, options).run(progress)
-        if not request.dry_run:
-            with store.read() as connection:  # So that the next process starts at once.
-                loader.load(connection).index.refresh(connection, save=True)
-    return report
+        return Import(loader, fetcher, listing, options).run(progress)
 
 
 def _not_modified(store: Store, name: str) -> IndexReport:

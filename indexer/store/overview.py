@@ -1,22 +1,18 @@
 """Reads a catalog for people: its status, pages of products, and one product with its photos."""
 
 import dataclasses
-import itertools
-from collections.abc import Container, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
 
-from packlens.encoder.terms import terms as terms_of
 from packlens.indexer import edits
 from packlens.indexer.store import gallery, holdings, imports, models, products, schema
 from packlens.indexer.store.gallery import BLANK
 from packlens.indexer.store.imports import SourceStatus
 from packlens.records import Product, Word
-
-_MAX_TERMS = 8
 
 
 @dataclass(frozen=True)
@@ -163,31 +159,7 @@ def _shown(photos: list[gallery.StoredPhoto], private: bool) -> list[gallery.Sto
     return [photo for photo in photos if photo.public or (private and photo.hash != BLANK)]
 
 
-def page(
-    connection: sa.Connection, text: str, among: Container[int] | None, after: int, limit: int, private: bool
-) -> Page:
-    """Products in the order they were added: the one whose id is `text`, and those that have all of its words."""
-    table, model = schema.products, models.find(connection)
-    if not model or not products.storable(text):
-        return Page()
-
-    def allowed(query: sa.Select[Any]) -> list[int]:
-        with connection.scalars(query.execution_options(yield_per=1000)) as keys:
-            return list(itertools.islice((key for key in keys if among is None or key in among), limit + 1))
-
-    query = sa.select(table.c.key)
-    exact = allowed(query.where(table.c.id == text.strip())) if text and not after else []
-    position: sa.ColumnElement[int] = table.c.key
-    words = list(dict.fromkeys(terms_of(text)))[:_MAX_TERMS]
-    for word in sorted(words, key=len):
-        # Ordering by the term's own rows lets the database stop at the end of the page.
-        term = schema.terms.alias()
-        query = query.join(term, (term.c.product == table.c.key) & (term.c.model == model.key) & (term.c.term == word))
-        position = term.c.product
-    query = query.where(position > after, table.c.id != text.strip()).order_by(position)
-    found = allowed(query.limit(limit + 1) if among is None else query) if words or not text.strip() else []
-    keys = [*exact, *found[:limit]]
+def listed(connection: sa.Connection, keys: Sequence[int], private: bool) -> tuple[ListedProduct, ...]:
     stored, photos = products.by_keys(connection, keys), gallery.photos_of(connection, keys)
-    shown = {key: _shown(photos[key], private) for key in keys}
-    listed = (ListedProduct(stored[key].product, own[0].hash if own else "", len(own)) for key, own in shown.items())
-    return Page(tuple(listed), keys[-1] if len(found) > limit else None)
+    shown = {key: _shown(photos[key], private) for key in keys if key in stored}  # An index may be newer.
+    return tuple(ListedProduct(stored[key].product, own[0].hash if own else "", len(own)) for key, own in shown.items())

@@ -202,9 +202,10 @@ def save(
     return key
 
 
-def keys(connection: sa.Connection) -> list[int]:
-    """Of all products, in the order they were added."""
-    return list(connection.scalars(sa.select(products.c.key).order_by(products.c.key)))
+def keys(connection: sa.Connection, after: int = 0, limit: int | None = None) -> list[int]:
+    """In the order the products were added."""
+    query = sa.select(products.c.key).where(products.c.key > after).order_by(products.c.key).limit(limit)
+    return list(connection.scalars(query))
 
 
 def ids(connection: sa.Connection) -> list[str]:

@@ -35,10 +35,6 @@ def having(connection: sa.Connection, model: int, term: str, limit: int) -> dict
     return dict(connection.execute(_HAVING, {"model": model, "term": term, "limit": limit}).all())
 
 
-def vocabulary(connection: sa.Connection, model: int) -> list[str]:
-    return list(connection.scalars(sa.select(terms.c.term).where(terms.c.model == model).distinct()))
-
-
 def save(connection: sa.Connection, model: int, by_product: Mapping[int, Profile]) -> None:
     """In place of what these products had. They must fit one statement."""
     connection.execute(terms.delete().where(terms.c.model == model, terms.c.product.in_(by_product)))

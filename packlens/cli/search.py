@@ -39,6 +39,7 @@ def _attributes(context: click.Context, parameter: click.Parameter, pairs: tuple
 @click.option("--text", default="", metavar="WORDS", help="Words to search for, alone or with each photo.")
 @click.option("--like", metavar="ID", help="Find products like this one.")
 @click.option("--crop", type=crop_box, metavar="L,T,R,B", help="Search a box, in fractions of the photo.")
+@click.option("--all", is_flag=True, help="Find every product in the photo.")
 @click.option("--top", default=10, type=click.IntRange(1), show_default=True)
 @click.option("--category", multiple=True, metavar="NAME", help="With its subcategories. Any number of times.")
 @click.option("--brand", multiple=True, metavar="NAME", help="Any number of times.")
@@ -83,7 +84,7 @@ def _lines(photo: str | None, result: "SearchResult") -> list[str]:
         options = (names.get(c.id, c.id) + (f" [{' '.join(c.words)}]" if c.words else "") for c in result.choices)
         headline = f"choose: {' or '.join(options)}?"
     elif result.hidden:
-        headline = f"{result.verdict}: a filter hides the product in this photo"
+        headline = f"{result.verdict}: a filter hides " + ("the product in this photo" if photo else "all results")
     elif result.verdict:
         headline = "none: not in this catalog" if photo else "none: nothing matches these words"
     else:

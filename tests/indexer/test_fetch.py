@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from image_host import ImageHost, Reply
 
-from packlens import photos
 from packlens.errors import PhotoError
 from packlens.indexer.ingest import connections, fetch
 from packlens.indexer.ingest.fetch import Fetched, Fetcher, is_url
