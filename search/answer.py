@@ -90,7 +90,7 @@ class SearchResult:
     hidden: bool = False
     alternatives: tuple[Hit, ...] = ()
     regions: tuple[Region, ...] | None = None
-    facets: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    facets: Mapping[str, Mapping[str, int]] = field(default_factory=dict, hash=False)
 
     def to_json(self, photo: str | None) -> dict[str, Any]:
         """The object that the command line prints and the API returns. `photo` is only echoed."""

@@ -37,6 +37,8 @@ def having(connection: sa.Connection, model: int, term: str, limit: int) -> dict
 
 def save(connection: sa.Connection, model: int, by_product: Mapping[int, Profile]) -> None:
     """In place of what these products had. They must fit one statement."""
+    if not by_product:
+        return
     connection.execute(terms.delete().where(terms.c.model == model, terms.c.product.in_(by_product)))
     rows = [(model, term, key, weight) for key, profile in by_product.items() for term, weight in profile.items()]
     if rows:

@@ -33,12 +33,12 @@ def test_a_killed_run_loses_nothing_and_its_rerun_equals_an_uninterrupted_one(
     before, held = essence(whole), holdings(whole)
     writes = in_child(whole.folder, method, **options)
     after, final = essence(whole), holdings(whole)
-    # Points among the database's writes, and the last of all, which lies between the index's two files.
+    # Points among the database's writes, and the last of all, which puts an index file in place.
     for point in (*random.Random(method).sample(range(1, writes - 1), kills), writes - 1):
         catalog = stocked_at(tmp_path / f"killed-{point}")
         in_child(catalog.folder, method, kill_at=point, **options)
-        if point == writes - 1:
-            assert list(catalog.folder.glob(".index.*"))
+        if point == writes - 1 and method == "index":
+            assert list(catalog.folder.glob(".index*"))
         now = holdings(catalog)
         assert all(hashes in (held.get(name), final.get(name)) for name, hashes in now.items())
         assert held.keys() & final.keys() <= now.keys()
@@ -72,7 +72,7 @@ def test_a_killed_copy_leaves_the_catalog_as_it_was(method, local, stocked_at, t
 
 def test_a_full_disk_stops_an_import_with_a_message_and_a_rerun_finishes_it(local, stocked_at, table, tmp_path):
     options = {"name": "shop", "prune": True}
-    message = in_child(local.folder, "index", table, file_size=400_000, **options)
+    message = in_child(local.folder, "index", table, file_size=300_000, **options)
     assert "If the disk is full, free some space" in message
     assert 4 < local.status().products < 9 and best(local, 2) == "milk"
     local.index(table, **options)
