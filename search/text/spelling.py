@@ -1,7 +1,7 @@
 """Finds and ranks products by how typed words are spelt."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 from tantivy import Occur, Query
@@ -16,11 +16,19 @@ from packlens.search.text.fields import SCHEMA
 from packlens.search.text.words import Word, words
 
 MAX_LETTERS = 500
-_MAX_WORDS = 48
+_MAX_WORDS, _MAX_MISTYPED = 48, 12
 # What a word is worth in each field, and as the beginning of a word there or with one or two typos.
-_FIELDS = {"title": 1.0, "brand": 0.95, "category": 0.9, "codes": 0.8, "description": 0.6}
-_ATTRIBUTE, _COMPOUND, _LABEL = 0.75, 0.7, 0.55
-_BEGINNING, _TYPOS = 0.85, {1: 0.8, 2: 0.65}
+_WEIGHTS = {
+    "title": 1.0,
+    "brand": 0.95,
+    "category": 0.9,
+    "codes": 0.8,
+    "compounds": 0.7,
+    "description": 0.6,
+    "label": 0.55,
+}
+_ATTRIBUTE = 0.75
+_BEGINNING, _BY_TYPOS = 0.85, (1.0, 0.8, 0.65)
 # The parts of a score. Having every word outweighs where they stand, and being the very thing outweighs all.
 SHARE, _BM25, COMPLETE = 0.3, 0.02, 0.4
 _EXACT = {"id": 0.28, "code": 0.24, "title": 0.2, "category": 0.12}
@@ -44,7 +52,8 @@ class Spelling:
         text = products.escaped(text)
         self._searcher = index.searcher(connection, model)
         attributes = ["every_attribute"] if private else map(fields.attribute_field, shopfront.published(connection))
-        self._fields = _FIELDS | dict.fromkeys(attributes, _ATTRIBUTE)
+        self._fields = ["title", "brand", "category", "codes", "description", *attributes]
+        self._tried: dict[tuple[str, str, int, bool], list[Query]] = {}
         self._words = list({word.text: word for word in words(text)}.values())[:_MAX_WORDS]
         carrying = next(filter(None, (products.with_gtin(connection, [code]) for code in gtins_in(text))), [])
         self._exact = {kind: Query.term_query(SCHEMA, "exact", fields.exact(kind, text)) for kind in _EXACT}
@@ -84,20 +93,29 @@ class Spelling:
 
     def _word(self, word: Word, lenient: bool) -> Query:
         """Scores a product by the best way in which it has the word."""
-        text, last = word.text, word is self._words[-1]
-        ways = _near(text, self._fields | {"compounds": _COMPOUND, "label": _LABEL})
+        text, last, several = word.text, word is self._words[-1], len(self._words) > 1
+        ways = self._ways(text, [*self._fields, "compounds", "label"])
         if word.kind == "letters" and (len(text) >= 3 or (last and (lenient or len(text) > 1))):
-            ways += _near(text, self._fields, _BEGINNING, prefix=True)
-        elif word.kind == "number" and lenient and last and len(self._words) > 1:
-            ways += _near(text, {"title": 1, "codes": 1}, _BEGINNING, prefix=True)
-        elif word.kind == "number" and lenient and len(text) >= 4:
-            ways += _near(text, {"codes": 1}, _BEGINNING, prefix=True)
-        if word.kind == "letters" and (lenient or not self._count(_any(ways))):
-            # Among other words, even a short one is seldom mistaken.
-            letters = len(text) + (lenient and len(self._words) > 1)
+            ways += self._ways(text, self._fields, prefix=True)
+        elif word.kind == "number" and lenient and (len(text) >= 4 or (last and several)):
+            ways += self._ways(text, ["title", "codes"] if several else ["codes"], prefix=True)
+        if word.kind == "letters" and (lenient or not ways) and word in self._words[:_MAX_MISTYPED]:
+            letters = len(text) + (lenient and several)  # Among other words, even a short one is seldom mistaken.
             for typos in range(1, 1 + (letters >= 4) + (letters >= 9)):
-                ways += _near(text, self._fields | {"compounds": _COMPOUND}, _TYPOS[typos], typos=typos)
+                ways += self._ways(text, [*self._fields, "compounds"], typos=typos)
         return Query.disjunction_max_query(ways)
+
+    def _ways(self, text: str, names: Iterable[str], *, typos: int = 0, prefix: bool = False) -> list[Query]:
+        """A query for each field where it finds anything. Walking a field's terms is the slow part of a search."""
+        asked = [(name, text, typos, prefix) for name in names]
+        for name, *_ in filter(lambda each: each not in self._tried, asked):
+            if typos or prefix:
+                query = Query.fuzzy_term_query(SCHEMA, name, text, typos, prefix=prefix)
+            else:
+                query = Query.term_query(SCHEMA, name, text, "basic")
+            worth = _WEIGHTS.get(name, _ATTRIBUTE) * (_BEGINNING if prefix else _BY_TYPOS[typos])
+            self._tried[name, text, typos, prefix] = [Query.const_score_query(query, worth)] * bool(self._count(query))
+        return [query for each in asked for query in self._tried[each]]
 
     def _count(self, query: Query) -> int:
         return self._searcher.search(Query.const_score_query(query, 1), 1).count  # type: ignore[attr-defined]
@@ -124,17 +142,6 @@ class Spelling:
         firsts, bits = np.array(blocks, np.int64).reshape(-1, 2).T
         places = np.arange(fields.BITS)
         return (firsts[:, None] + places)[bits[:, None] >> places & 1 > 0]
-
-
-def _near(
-    text: str, weights: Mapping[str, float], worth: float = 1, *, typos: int = 0, prefix: bool = False
-) -> list[Query]:
-    def query(field: str) -> Query:
-        if typos or prefix:
-            return Query.fuzzy_term_query(SCHEMA, field, text, typos, prefix=prefix)
-        return Query.term_query(SCHEMA, field, text, "basic")
-
-    return [Query.const_score_query(query(field), worth * weight) for field, weight in weights.items()]
 
 
 def _any(queries: Sequence[Query]) -> Query:
