@@ -83,8 +83,8 @@ class Catalog:
         from packlens.indexer.ingest.request import Request, index
 
         report = index(self._loader, Request(os.fspath(source), **options), progress)
-        if not report.dry_run and not report.not_modified:
-            self._refresh_indexes(save=True)  # So that the next process starts at once.
+        if not report.dry_run and not report.not_modified:  # So that the next process starts at once.
+            self._refresh_indexes(save=True, words=bool(report.added or report.changed or report.removed))
         return report
 
     def train(
@@ -331,13 +331,14 @@ class Catalog:
         with self._store.writer():
             return check(self._loader, progress)
 
-    def _refresh_indexes(self, *, save: bool) -> None:
-        from packlens.search.text.index import searcher
-
+    def _refresh_indexes(self, *, save: bool, words: bool = True) -> None:
         with self._store.read() as connection:
             model = self._loader.load(connection)
             model.index.refresh(connection, save=save)
-            searcher(connection, model)
+            if words:
+                from packlens.search.text.index import searcher
+
+                searcher(connection, model)
 
     def _require_model(self) -> None:
         """Raises for a missing or blank catalog, before anything is loaded or created."""

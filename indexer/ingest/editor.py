@@ -62,7 +62,7 @@ class Editor:
             before = holdings.by_id(connection, product_id)
             held = _handed_back(before, back) if back else before
             if "price" in fields and "sale_price" not in fields and held.product.prices()[0] != held.product.price:
-                fields = {"sale_price": None, "sale_start": None, "sale_end": None, **fields}  # It is today's price.
+                fields = _during_sale(held.product, fields)
             product = _checked(dataclasses.replace(held.product, **fields), fields)
             original = held.original or held.product
             links = _changed_links(held, change, new)
@@ -117,6 +117,13 @@ class Editor:
                         gallery.save_features(connection, digest, fingerprint, extracted[digest].features)
                     yield connection, [StoredLink(BY_HAND, "", None, "", digest, private) for digest in loaded]
                     return
+
+
+def _during_sale(product: Product, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A price that is given alone is what shoppers are to pay, so any but the sale's own ends the sale."""
+    if _checked(Product(product.id, price=fields["price"]), ["price"]).price == product.sale_price:
+        return {**fields, "price": product.price}
+    return {**dict.fromkeys(PRICING), **fields}
 
 
 def _handed_back(held: Holding, names: Collection[str]) -> Holding:

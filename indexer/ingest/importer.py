@@ -1,6 +1,8 @@
 """The import: settles each product as its photos arrive, and commits every second, so that a rerun resumes."""
 
 import contextlib
+import dataclasses
+import functools
 import os
 import time
 from collections import defaultdict
@@ -149,10 +151,22 @@ class Import:
         except InvalidError as error:
             self._ledger.fail(entry.row, product_id, str(error))
             return
+        if held is None and (group := entry.product.group) and group in self._group_sources:
+            plan = Plan(None, dataclasses.replace(plan.after, source=self._group_sources[group]))
         if plan.after.links:
             self._ledger.settle(entry.row, plan, exported=exported is not None)
             if plan.writes:
                 self._plans.append(plan)
+
+    @functools.cached_property
+    def _group_sources(self) -> dict[str, str]:
+        """By which a new variant joins its siblings, also if this export first came under another name."""
+        if not self._model:
+            return {}
+        groups = {entry.product.id: entry.product.group for entry in self._listing.entries if entry.product.group}
+        with self._store.read() as connection:
+            stored = products.by_ids(connection, groups)
+        return {groups[name]: each.source for name, each in stored.items() if each.product.group == groups[name]}
 
     def _commit_after(self, last: float) -> float:
         if time.monotonic() - last <= _COMMIT_SECONDS:

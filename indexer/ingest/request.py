@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from packlens.errors import SourceError, StaleError
+from packlens.errors import PacklensError, StaleError
 from packlens.indexer import swap
 from packlens.indexer.ingest.feed import Feed
 from packlens.indexer.ingest.fetch import Fetcher
@@ -69,16 +69,16 @@ def index(loader: ModelLoader, request: Request, progress: Progress) -> IndexRep
     else:
         settings = repr((sorted((request.columns or {}).items()), request.encoding, link, currency, request.prune))
         try:
-            listing = feed.listing(read, "" if request.dry_run else last.stamp, settings)
-        except SourceError as error:
+            if (listing := feed.listing(read, "" if request.dry_run else last.stamp, settings)) is None:
+                report = _not_modified(store, name)
+            else:
+                last = dataclasses.replace(last, stamp="")  # A run that stops halfway must be repeated.
+                _record(store, request, name, last)
+                options = dataclasses.replace(options, file=name, prune=request.prune and feed.whole)
+                report = _run(loader, request, feed.fetcher, listing, options, progress)
+        except PacklensError as error:
             _record(store, request, name, dataclasses.replace(last, feed=True, failed=imports.now(), error=str(error)))
             raise
-        if listing is None:
-            report = _not_modified(store, name)
-        else:
-            _record(store, request, name, dataclasses.replace(last, stamp=""))  # A run that stops must be repeated.
-            options = dataclasses.replace(options, file=name, prune=request.prune and feed.whole)
-            report = _run(loader, request, feed.fetcher, listing, options, progress)
         done = dataclasses.replace(done, stamp="" if report.failed else feed.stamp)
     _record(store, request, name, dataclasses.replace(done, succeeded=imports.now()))
     return report

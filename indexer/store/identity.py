@@ -17,13 +17,14 @@ _EPOCH = 1_700_000_000  # So that a time fits the header's 32 bits.
 class Sighting:
     """A file's header has its `mark`, which is random and negative or the time of a restore, and counts its `writes`.
 
-    So even an older copy of the same catalog that is written over the file is told from it.
+    So even an older copy of the same catalog that is written over the file is told from it. `since` is when this
+    process first saw the mark.
     """
 
     inode: int | None
     mark: int
     writes: int
-    when: int
+    since: int
 
 
 class Identity:
@@ -41,8 +42,8 @@ class Identity:
     def verify(self, connection: sa.Connection, last: Sighting | None) -> Sighting:
         """Call first in a transaction, with what was `last` before it began."""
         mark, writes = _header(connection, "application_id"), _header(connection, "user_version")
-        now = Sighting(inode(self._file), mark, writes, _now())
-        restored = last and mark != last.mark and mark >= last.when
+        now = Sighting(inode(self._file), mark, writes, last.since if last and last.mark == mark else _now())
+        restored = last and mark != last.mark and mark >= last.since
         if last and not restored and (now.inode != last.inode or writes < last.writes or last.mark not in (0, mark)):
             raise self._lost("replaced")
         if mark or writes:  # A file that is still being made is nobody's yet.
@@ -58,7 +59,7 @@ class Identity:
             connection.exec_driver_sql(f"PRAGMA application_id = {-1 - secrets.randbits(30)}")
 
     def committed(self, began: Sighting) -> None:
-        self.last = Sighting(began.inode, began.mark, began.writes + 1, began.when)
+        self.last = Sighting(began.inode, began.mark, began.writes + 1, began.since)
 
     def _lost(self, how: str) -> CatalogError:
         return CatalogError(
