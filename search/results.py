@@ -76,7 +76,7 @@ def hits(snapshot: Snapshot, judgement: Judgement, top: int) -> list[Hit]:
     passing = snapshot.model.index.passing(connection, np.array([r.photo for r in ranked], int), snapshot.filters)
     best = {each.product: each for each, passes in zip(ranked, passing, strict=True) if passes}
     for other in () if judgement.vector is None else snapshot.nearest(judgement.vector, top + 1):
-        best.setdefault(other.product, Ranked(other.product, other.photo, other.cosine))
+        best.setdefault(other.product, Ranked(other.product, other.photo, min(1.0, other.cosine)))
     stored = products.by_keys(connection, {*best, judgement.without or 0})
     leaders: dict[int, Ranked] = {}
     for each in sorted(best.values(), key=lambda each: -each.score):
