@@ -130,9 +130,10 @@ def _read(rows: Iterator[tuple[int, Cells]], columns: Mapping[str, str]) -> _Rea
     except SourceError as error:
         rest = _raising(error)
     best = _Reading(0, OWN, max((cells for _, cells in head), key=_filled, default=()), rest)
+    sample = next((cells for _, cells in head if woocommerce.is_row(cells)), ())
     for place, (_, cells) in enumerate(head):
-        below = next((cells for _, cells in head[place + 1 :] if _filled(cells)), ())
-        reading = _recognise(cells, below, chain(head[place + 1 :], rest), columns)
+        is_header = _filled(cells) > max(2, len(cells) / 2) and not any(cell.strip().isdigit() for cell in cells)
+        reading = _recognise(cells, sample if is_header else (), chain(head[place + 1 :], rest), columns)
         best = max(best, reading, key=lambda each: each.score)
     if not best.score:
         for place, (_, cells) in enumerate(head):
@@ -141,7 +142,7 @@ def _read(rows: Iterator[tuple[int, Cells]], columns: Mapping[str, str]) -> _Rea
     return best
 
 
-def _recognise(header: Cells, first_row: Cells, rows: Rows, columns: Mapping[str, str]) -> _Reading:
+def _recognise(header: Cells, woocommerce_row: Cells, rows: Rows, columns: Mapping[str, str]) -> _Reading:
     """The reading with this header. It scores nothing without an image column, or an id and another field."""
     keys = {key(cell) for cell in header[: limits.MAX_COLUMNS]}
     chosen = {field for field, name in columns.items() if key(name) in keys}
@@ -149,12 +150,12 @@ def _recognise(header: Cells, first_row: Cells, rows: Rows, columns: Mapping[str
     if "image" not in keys:  # No vendor calls a column so, and our export may have any vendor's names as attributes.
         format = next((each for each in _VENDORS if any(keys.issuperset(m.split()) for m in each.marks)), OWN)
         unread = next((kind for marks, kind in _UNREAD.items() if keys.issuperset(marks.split())), "")
-        if format is OWN and woocommerce.is_row(first_row) and not woocommerce.is_row(header) and _filled(header) > 2:
-            translated = woocommerce.english_keys(header, first_row)
+        if format is OWN and woocommerce_row:
+            translated = woocommerce.english_keys(header, woocommerce_row)
             if translated or keys >= {"type", "name"}:
                 format, keys = _WOOCOMMERCE, set(translated or keys)
             else:
-                unread = "a WooCommerce export with translated headers and only some of the columns"
+                unread = "a WooCommerce export with translated headers, and columns left out or moved"
     if format is OWN and keys.isdisjoint(f"{own.NAMES['image']} {own.NAMES['title']}".split()) and not chosen:
         format = _UPDATES
     named = {field for field, names in format.names.items() if not keys.isdisjoint(names.split())} | chosen

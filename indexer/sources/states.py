@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from datetime import date, datetime, time
 
 from packlens.errors import InvalidError
@@ -80,4 +81,4 @@ def _time(clock: str, half: str | None) -> time:
 
 
 def _word(cell: str) -> str:
-    return re.sub(r"[.,]00?$", "", cell.strip().removeprefix("'").lower())
+    return re.sub(r"[.,]00?$", "", unicodedata.normalize("NFKC", cell).strip().removeprefix("'").lower())

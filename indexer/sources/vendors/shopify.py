@@ -33,7 +33,7 @@ NAMES = {
     **{option: f"{option}value" for option in _OPTIONS},
     **{f"{option} name": f"{option}name" for option in _OPTIONS},
 }
-_METAFIELD = re.compile(r"(.*?)\s*\((?:product|variant)\.metafields\.(.*)\)")
+_METAFIELD = re.compile(r"(?i)(.*?)\s*[(（](?:product|variant)\.metafields\.(.*)[)）]")
 _CODE_TYPE = re.compile(r"(?i)\b(?:upc|ean|isbn|gtin|asin)\s*[:=]\s*|\s*\((?:upc|ean|isbn|gtin|asin)\)|(?<![0-9])'")
 
 

@@ -45,8 +45,11 @@ _SHOWN = ("visible", "catalog", "search")
 
 
 def is_row(cells: Cells) -> bool:
-    """Whether a row begins as WooCommerce's do, with a number and a product type."""
-    return len(cells) > 2 and cells[0].strip().removesuffix(".0").isdigit() and bool(_TYPE.fullmatch(cells[1].strip()))
+    """Whether a row is WooCommerce's: a product type after its number or, in any order, with a visibility."""
+    words = [cell.strip().removesuffix(".0") for cell in cells]
+    if len(words) > 2 and words[0].isdigit() and _TYPE.fullmatch(words[1]):
+        return True
+    return "visible" in words and "taxable" in words and any(map(_TYPE.fullmatch, words))
 
 
 def english_keys(header: Cells, row: Cells) -> list[str] | None:
@@ -54,7 +57,7 @@ def english_keys(header: Cells, row: Cells) -> list[str] | None:
     own = [key(name) for name in header]
     for start in (["id", "type", "sku"], ["id", "type", "sku", "gtinupceanorisbn"]):
         keys = start + _ORDER.split()
-        cells = {name: cell.strip() for name, cell in zip(keys, row, strict=False)}
+        cells = {name: cell.strip().removesuffix(".0") for name, cell in zip(keys, row, strict=False)}
         if (
             len(own) >= len(keys)
             and cells.get("visibilityincatalog") in (*_SHOWN, "hidden")

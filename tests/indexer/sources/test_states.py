@@ -64,6 +64,7 @@ def test_woocommerce_reads_the_same_in_any_language(read, header):
     ("content", "kind", "published"),
     [
         ("ID,Typ,Name,Online,Images\n1,simple,Tee,1,a.jpg\n2,simple,Alt,-1,b.jpg", "WooCommerce", "Online"),
+        ("Art,Zeigen,id,Steuer,Online,Images\nsimple,visible,1,taxable,1,a\nsimple,,2,,0,b", "WooCommerce", "Online"),
         ("sku,attribute_set_code,name,product_online\n1,Default,Tea,1\n2,Default,Old,2", "Magento", "product_online"),
     ],
 )
