@@ -2,11 +2,12 @@
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from packlens.errors import PacklensError, StaleError
+from packlens.errors import PacklensError, SourceError, StaleError
 from packlens.indexer import swap
 from packlens.indexer.ingest.feed import Feed
 from packlens.indexer.ingest.fetch import Fetcher
@@ -45,6 +46,8 @@ class Request:
 def index(loader: ModelLoader, request: Request, progress: Progress) -> IndexReport:
     store = loader.store
     feed = Feed(request.source, trusted=request.confine is None) if is_url(request.source) else None
+    if not feed and re.match(r"\s*[A-Za-z][\w+]+://", request.source):
+        raise SourceError("A feed's URL begins with http:// or https://.")
     name = products.source_name(request.name or (feed.name if feed else str(Path(request.source).resolve())))
     last = _last(store, name)
     link = last.link if request.link is None else request.link.strip()
@@ -77,7 +80,8 @@ def index(loader: ModelLoader, request: Request, progress: Progress) -> IndexRep
                 options = dataclasses.replace(options, file=name, prune=request.prune and feed.whole)
                 report = _run(loader, request, feed.fetcher, listing, options, progress)
         except PacklensError as error:
-            _record(store, request, name, dataclasses.replace(last, feed=True, failed=imports.now(), error=str(error)))
+            if last.succeeded:  # Or a mistyped URL would be listed for good.
+                _record(store, request, name, dataclasses.replace(last, failed=imports.now(), error=str(error)))
             raise
         done = dataclasses.replace(done, stamp="" if report.failed else feed.stamp)
     _record(store, request, name, dataclasses.replace(done, succeeded=imports.now()))

@@ -69,6 +69,8 @@ def test_a_feeds_secrets_appear_nowhere(local, host):
         with pytest.raises(SourceError, match=r"^http://127\.0\.0\.1") as caught:
             local.index(url)
         said.append(str(caught.value))
+    with pytest.raises(SourceError, match=r"^A feed's URL begins with http"):
+        local.index(url.replace("http", "ftp"))
     assert "secret" not in str([as_json(said), dump(local), local.status()])
     assert b"secret" not in (local.folder / "catalog.sqlite").read_bytes()
 
