@@ -99,7 +99,7 @@ class Feedback:
                 raise InvalidError("The same photo was accepted for the other use. None is both learnt and tested on.")
 
         if state != "learnt":
-            with self._store.write() as connection:
+            with self._store.write(erasing=True) as connection:
                 settle(connection)
         elif chosen:
             self._editor.add_private_photo(chosen, jpeg, settle)

@@ -7,7 +7,7 @@ from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.index.lookup import Lookup
 from packlens.indexer.loaded_model import ModelLoader
 from packlens.indexer.store import descriptors, gallery
-from packlens.indexer.store.integrity import verify
+from packlens.indexer.store.access.integrity import verify
 from packlens.records import Progress
 
 

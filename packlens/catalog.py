@@ -311,7 +311,7 @@ class Catalog:
 
     def backup(self, destination: Location) -> None:
         """Copy the catalog, also while it is in use, to a new folder or an empty PostgreSQL database."""
-        from packlens.indexer.store.backup import backup
+        from packlens.indexer.store.access.backup import backup
 
         with contextlib.suppress(CatalogError):  # A catalog on a full disk can still be copied.
             self.feedback.expire()
@@ -319,7 +319,7 @@ class Catalog:
 
     def restore(self, backup: Location, *, confirmed: bool = False) -> None:
         """Replace this catalog by a backup. One that holds anything is replaced only if `confirmed`."""
-        from packlens.indexer.store.backup import restore
+        from packlens.indexer.store.access.backup import restore
 
         restore(self._store, backup, confirmed=confirmed)
 

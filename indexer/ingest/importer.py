@@ -69,7 +69,7 @@ class Import:
             with self._store.read() as connection:
                 self._ledger.find_shared_images(connection)
         if not self._options.dry_run:
-            with self._store.write() as connection:
+            with self._store.write(erasing=True) as connection:
                 gallery.sweep(connection)
         return self._ledger.report(unlisted, self._arrivals.extracted)
 

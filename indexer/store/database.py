@@ -17,8 +17,9 @@ from filelock import FileLock, Timeout
 from packlens import migrations
 from packlens.encoder.cache import cache_folder
 from packlens.errors import BusyError, CatalogError
-from packlens.indexer.store import advisory, engines, schema
-from packlens.indexer.store.identity import Identity
+from packlens.indexer.store import schema
+from packlens.indexer.store.access import advisory, engines
+from packlens.indexer.store.access.identity import Identity
 
 Connection = sa.Connection
 Location = str | os.PathLike[str]

@@ -75,3 +75,10 @@ def test_without_a_network_it_says_what_is_missing(cli, shop, tmp_path):
     assert done.stderr.count("\n") == 1
     assert "google/siglip2-base-patch16-224 is not on this machine" in done.stderr
     assert "--backbone FOLDER" in done.stderr
+
+
+def test_an_import_says_how_it_read_the_file_and_what_would_change(cli, trained_folder, tmp_path):
+    (tmp_path / "till.csv").write_bytes("SKU;Unit price;Полка\nkestrel-stout;9,90;Верхняя".encode("cp1251"))
+    printed = cli("index", tmp_path / "till.csv", "--dry-run", "--catalog", trained_folder).stdout
+    for part in ("as table, in Windows-1251", "SKU → id, Unit price → price", "Attributes: Полка", " → 9.90"):
+        assert part in printed

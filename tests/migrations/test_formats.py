@@ -60,6 +60,17 @@ def test_the_list_of_formats_is_that_of_the_scripts():
     assert tuple(reversed(revisions)) == migrations.FORMATS
 
 
+def test_barcodes_and_sources_of_format_1_keep_working(frozen, tmp_path):
+    sql(frozen, "UPDATE products SET barcode = '96385074', gtin = '00000096385074' WHERE id = 'beer';")
+    (table := tmp_path / "shop.csv").write_text("id,title,price,in_stock\nbeer,Lager,3,no")
+    with Catalog.open(frozen) as catalog:
+        assert catalog.search(text="0000096385074").barcode == "00000096385074"
+        catalog.edit("beer", title="Kestrel")
+        assert catalog.index(table, name="shop").unlisted == 2
+        hit = catalog.search(text="96385074").results[0]
+        assert (hit.title, hit.price, hit.in_stock) == ("Kestrel", 3, False)
+
+
 def test_a_format_1_catalog_opens_and_searches(frozen):
     with Catalog.open(frozen) as catalog:
         assert list(holdings(catalog)) == ["juice", "beer", "water"]

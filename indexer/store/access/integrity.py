@@ -4,7 +4,8 @@ import hashlib
 
 import sqlalchemy as sa
 
-from packlens.indexer.store import engines, models, schema
+from packlens.indexer.store import models, schema
+from packlens.indexer.store.access import engines
 from packlens.indexer.store.database import Store
 
 

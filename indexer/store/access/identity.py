@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from packlens.errors import CatalogError
-from packlens.indexer.store.engines import inode
+from packlens.indexer.store.access.engines import inode
 
 _EPOCH = 1_700_000_000  # So that a time fits the header's 32 bits.
 

@@ -6,10 +6,11 @@ import tempfile
 
 from packlens import migrations
 from packlens.errors import CatalogError, ConfirmationError, InvalidError
-from packlens.indexer.store import identity, models
+from packlens.indexer.store import models
+from packlens.indexer.store.access import identity
+from packlens.indexer.store.access.engines import DamageError
+from packlens.indexer.store.access.integrity import verify
 from packlens.indexer.store.database import Connection, Location, Store
-from packlens.indexer.store.engines import DamageError
-from packlens.indexer.store.integrity import verify
 
 
 def backup(store: Store, destination: Location) -> None:

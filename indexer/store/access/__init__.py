@@ -1,0 +1,1 @@
+"""The database as a whole: connecting to it, locking it, and verifying and copying it."""
