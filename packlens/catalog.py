@@ -26,6 +26,7 @@ from packlens.photos import PhotoSource
 from packlens.records import Box, Filters, Product, Progress, quiet
 
 if TYPE_CHECKING:
+    from packlens.audit.findings import Audit
     from packlens.indexer.ingest.report import IndexReport
     from packlens.indexer.repair import CheckReport
     from packlens.indexer.sources import Folders
@@ -165,6 +166,7 @@ class Catalog:
         queries: FilePath | None = None,
         *,
         holdout: bool = False,
+        kept: bool = False,
         report: FilePath | None = None,
         columns: Mapping[str, str] | None = None,
         folders: "Folders | None" = None,
@@ -176,19 +178,20 @@ class Catalog:
     ) -> "Evaluation":
         """Measure the catalog on a folder or table of labelled photos that are not in it.
 
-        With `holdout` the queries are some of its own photos, and the result's `split` says which. `report` is a
+        With `holdout` the queries are some of its own photos, and the result's `split` says which. With `kept`
+        they are the shoppers' photos that were accepted as test photos. `report` is a
         folder for index.html and its tables. `against` adds a `comparison` with a second model. The `model` is the
         live one, except that a holdout measures a waiting candidate against that.
         """
-        if holdout == (queries is not None):
-            raise InvalidError("Evaluate either on query photos or on a holdout of the catalog's own.")
+        if holdout + kept + (queries is not None) != 1:
+            raise InvalidError("Evaluate either on query photos, on a holdout, or on the shoppers' kept test photos.")
         self.require_products()
         from packlens.indexer.ingest.fetch import Fetcher
         from packlens.indexer.sources import read_queries
         from packlens.search.evaluation.query_photos import QuerySet
         from packlens.trainer.measurement import measure
 
-        given = None
+        given = QuerySet.kept(self.feedback.tests()) if kept else None
         if queries is not None:
             listed = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
             given = QuerySet(listed, Fetcher(confine is None), skip_copies)
@@ -202,6 +205,15 @@ class Catalog:
 
         with caught_up(self._loader, [model], progress), self._store.read() as connection:
             return export_descriptors(connection, models.require(connection, model), Path(archive))
+
+    def audit(self, *, progress: Progress = quiet) -> "Audit":
+        """Find photos, titles, categories and barcodes that will mislead a search. It changes nothing."""
+        self.require_products()
+        from packlens.audit.checks import audit
+        from packlens.search import snapshot
+
+        with snapshot.opened(self._loader) as now:
+            return audit(now, progress)
 
     def require_products(self) -> None:
         """Raise the error that says a catalog is missing or empty, if it is."""

@@ -2,7 +2,7 @@
 
 import click
 
-from packlens.cli import common, evaluation, imports, model, products, search, site, upkeep
+from packlens.cli import audit, common, evaluation, imports, model, products, search, site, upkeep
 
 
 @click.group(cls=common.Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -11,7 +11,7 @@ def main() -> None:
     """Product image search that reads the label. Start with: packlens demo"""
 
 
-for module in (imports, model, search, evaluation, site, products, upkeep):
+for module in (imports, model, search, evaluation, audit, site, products, upkeep):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

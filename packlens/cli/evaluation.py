@@ -54,6 +54,7 @@ def _figures(by_title: Mapping[str, object]) -> list[str]:
 @common.command("evaluate")
 @click.argument("queries", type=click.Path(path_type=Path), required=False)
 @click.option("--holdout", is_flag=True, help="In place of QUERIES, hold out some of the catalog's own photos.")
+@click.option("--kept", is_flag=True, help="In place of QUERIES, use the shoppers' photos kept as test photos.")
 @click.option("--report", type=click.Path(path_type=Path), metavar="DIR", help="Write an HTML report, CSV and JSON.")
 @common.columns_option
 @common.folders_option
@@ -62,8 +63,8 @@ def _figures(by_title: Mapping[str, object]) -> list[str]:
 @click.option("--skip-copies", is_flag=True, help="Leave out queries that are catalog photos, and do not refuse them.")
 def evaluate(catalog: "Catalog", as_json: bool, queries: Path | None, report: Path | None, **options: Any) -> None:
     """Measure retrieval mAP, top-1, top-5 and MRR on labelled photos that are not in the catalog."""
-    if options["holdout"] == (queries is not None):
-        raise click.UsageError("Give either QUERIES or --holdout.")
+    if options["holdout"] + options["kept"] + (queries is not None) != 1:
+        raise click.UsageError("Give either QUERIES, --holdout or --kept.")
     with common.progress_bar() as progress:
         evaluation = catalog.evaluate(queries, report=report, progress=progress, **options)
     written = [f"The report is {report / 'index.html'}"] if report else []

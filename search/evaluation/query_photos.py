@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from packlens import photos
-from packlens.errors import PhotoError, SourceError
+from packlens.errors import InvalidError, PhotoError, SourceError
+from packlens.indexer.feedback import KeptPhoto
 from packlens.indexer.ingest.fetch import Fetched, Fetcher
 from packlens.indexer.sources.queries import LabelledPhoto
-from packlens.records import Box
+from packlens.records import Box, PhotoLink
 
 MIN_BOX_WIDTH = 48  # Pixels. The print of a narrower pack is lost in the photo itself.
 
@@ -31,6 +32,20 @@ class QuerySet:
     queries: Sequence[LabelledPhoto]
     fetcher: Fetcher
     skip_copies: bool = False
+
+    @classmethod
+    def kept(cls, tests: Sequence[KeptPhoto]) -> "QuerySet":
+        """Shoppers' test photos. One without a product shows something that the shop lacks."""
+        if not tests:
+            raise InvalidError("No shopper's photo has been accepted as a test photo.")
+        jpegs = {f"Shopper's photo {photo.note}": photo.jpeg for photo in tests}
+        queries = [
+            LabelledPhoto(PhotoLink(name), (photo.product,), photo.category, name=name)
+            if photo.product
+            else LabelledPhoto(PhotoLink(name), kind="absent", name=name)
+            for name, photo in zip(jpegs, tests, strict=True)
+        ]
+        return cls(queries, StoredPhotos(jpegs.__getitem__), skip_copies=True)
 
     def files(self) -> Iterator[tuple[list[LabelledPhoto], bytes]]:
         """Each run of queries that share a file, with its bytes."""
