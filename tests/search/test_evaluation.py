@@ -108,3 +108,23 @@ def test_boxes_are_cut_out_of_the_upright_photo(trained, shop, tmp_path):
     assert "1 boxes under 48 pixels" in evaluation.warnings[-1]
     with pytest.raises(SourceError, match=r"shelf.jpg \(row 2\): the box lies outside.* 800 × 400"):
         trained.evaluate(table(tmp_path / "q.csv", header, ("shelf.jpg", left, 0, 400, 400, 800)))
+
+
+def test_shoppers_test_photos_are_queries_and_their_learnt_ones_are_not_exported(catalog, shop, tmp_path):
+    with pytest.raises(InvalidError, match="No shopper's photo"):
+        catalog.evaluate(kept=True)
+    sent = [
+        ("sunvale-orange", 0, "test"),
+        ("", 16, "test"),
+        ("sunvale-mango", 2, "learn"),
+        ("sunvale-mango", 2, "test"),
+    ]
+    for product, photo, use in sent:
+        # The last is the learnt photo again, as a messenger would pass it on.
+        image = Image.open(shop.photos[photo]).reduce(2 if (photo, use) == (2, "test") else 1)
+        catalog.feedback.accept(catalog.feedback.send(product, photo=image).id, use=use)
+    evaluation = catalog.evaluate(kept=True, report=tmp_path / "report")
+    assert (evaluation.queries, evaluation.answers.top1.count, evaluation.answers.absent_none.of) == (2, 1, 1)
+    assert (catalog.status().photos, catalog.export_descriptors(tmp_path / "out.npz")) == (12, 11)
+    private = catalog.product("sunvale-mango", private=True).photos[-1].image
+    assert private not in np.load(tmp_path / "out.npz")["images"]
