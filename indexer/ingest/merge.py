@@ -160,9 +160,10 @@ class Merger:
 def _refuse_another_product(entry: Entry, held: Holding) -> None:
     """Two shops both have a product "1", and two folders both have a "front.jpg"."""
     new, old = entry.product, held.product
-    titles = {old.title, (held.original or old).title} - {""}
+    no_title = {"", new.id.rpartition("/")[2]}  # A product's folder gives it its id for a title.
+    titles = {old.title, (held.original or old).title} - no_title
     named_after_photo = any(link.location.replace("\\", "/").endswith(new.id) for link in entry.photos)
-    if named_after_photo or (new.title and titles and new.title not in titles):
+    if named_after_photo or (titles and new.title not in titles | no_title):
         raise InvalidError(
             f"the id {new.id!r} belongs to another product, {old.title!r}, from {held.source}. "
             "Change the id or, if this is the same source under a new name, give that name with --source"

@@ -62,6 +62,18 @@ def test_a_second_source_adds_to_a_product_and_the_first_leaves_that_alone(stock
     assert holdings(stocked)["tea"] == [digest(0), digest(1), digest(3)]
 
 
+@pytest.mark.parametrize("table_first", [True, False])
+def test_a_table_without_images_and_a_folder_of_photos_join_by_id(local, reimport, tmp_path, table_first):
+    (tmp_path / "photos" / "A-1").mkdir(parents=True)
+    (tmp_path / "photos" / "A-1" / "front.jpg").write_bytes(picture(0))
+    steps = [
+        lambda: local.index(tmp_path / "photos", folders="product"),
+        lambda: reimport(local, "id,title", "A-1,Olive Oil", name="titles"),
+    ]
+    assert [counts(step()) for step in (steps[::-1] if table_first else steps)] == [{"added": 1}, {"changed": 1}]
+    assert (local.product("A-1").product.title, holdings(local)["A-1"]) == ("Olive Oil", [digest(0)])
+
+
 def test_another_sources_product_with_the_same_id_is_refused(stocked, reimport):
     [problem] = reimport(stocked, "id,title,image", "tea,Teapot,3.jpg", name="hardware").problems
     assert "belongs to another product, 'Green Tea', from shop" in problem.cause
