@@ -7,7 +7,7 @@ import numpy as np
 from packlens.indexer.store import products
 from packlens.records import Filters
 from packlens.search.snapshot import Snapshot
-from packlens.search.text.spelling import Spelling
+from packlens.search.text.spelling import BM25, Spelling
 
 _FACET_VALUES = 30
 _FEW = 2000  # So many keys are named to the full-text index. More are sifted from its answer.
@@ -26,11 +26,15 @@ class Matches:
     def leaders(self, scores: dict[int, float]) -> list[tuple[int, int, float]]:
         """Key, photo and score of the best of each family, among those scored that pass. `scores` is best first."""
         photos = self._passing[np.isin(self._of("product", self._passing), list(scores))][::-1]
-        owners, units = (self._of(name, photos).tolist() for name in ("product", self._unit))
-        known = dict(zip(owners, zip(units, photos.tolist(), strict=True), strict=True))
+        owners, units, sold_out = (self._of(name, photos).tolist() for name in ("product", self._unit, "sold_out"))
+        known = dict(zip(owners, zip(units, photos.tolist(), sold_out, strict=True), strict=True))
         best: dict[int, tuple[int, int, float]] = {}
         for key in filter(known.__contains__, scores):
-            best.setdefault(known[key][0], (key, known[key][1], scores[key]))
+            unit, photo, is_sold_out = known[key]
+            leader, _, score = best.setdefault(unit, (key, photo, scores[key]))
+            # Where the words name no variant, one that can be bought stands for the product.
+            if known[leader][2] and not is_sold_out and score - scores[key] < BM25:
+                best[unit] = key, photo, score
         return list(best.values())
 
     def best_complete(self, spelling: Spelling, count: int) -> dict[int, float]:

@@ -30,7 +30,7 @@ _WEIGHTS = {
 _ATTRIBUTE = 0.75
 _BEGINNING, _BY_TYPOS = 0.85, (1.0, 0.8, 0.65)
 # The parts of a score. Having every word outweighs where they stand, and being the very thing outweighs all.
-SHARE, _BM25, COMPLETE = 0.3, 0.02, 0.4
+_SHARE, BM25, COMPLETE = 0.3, 0.02, 0.4
 _EXACT = {"id": 0.28, "code": 0.24, "title": 0.2, "category": 0.12}
 _BUCKETS = 60_000  # Tantivy refuses an aggregation of over 65,000.
 
@@ -76,13 +76,13 @@ class Spelling:
 
     def best_partial(self, limit: int, among: Collection[int] | None = None) -> dict[int, float]:
         """The products with most of the words, each with its share of them from 0 to 1. Rare words count more."""
-        return {key: score / SHARE for key, score in self._top(self._ranking(), limit, among).items()}
+        return {key: score / _SHARE for key, score in self._top(self._ranking(), limit, among).items()}
 
     def _ranking(self, *more: Query) -> list[tuple[Occur, Query]]:
         # BM25 orders the products that have the same words: a title that says little else comes first.
         most = 2.2 * math.log(2 + self._searcher.num_docs) * max(1, len(self._words))
         bm25 = _any([Query.term_query(SCHEMA, "title", word.text, "freq") for word in self._words])
-        parts = [Query.boost_query(self._share, SHARE), Query.boost_query(bm25, _BM25 / most), *more]
+        parts = [Query.boost_query(self._share, _SHARE), Query.boost_query(bm25, BM25 / most), *more]
         return [(Occur.Should, part) for part in parts]
 
     def _weighted(self) -> Query:

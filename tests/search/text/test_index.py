@@ -72,3 +72,11 @@ def test_it_survives_a_cleaner_of_temporary_files(catalog, monkeypatch, tmp_path
         [copy] = tmp_path.glob("*-packlens")
         shutil.rmtree(copy)
         follows_edits(reader, catalog)
+
+
+def test_a_restore_takes_the_words_back(catalog, tmp_path):
+    catalog.backup(tmp_path / "backup")
+    with Catalog.open(catalog.folder) as reader:
+        follows_edits(reader, catalog)
+        catalog.restore(tmp_path / "backup", confirmed=True)
+        assert (found(reader, "quince"), found(reader, "plum")) == ([], ["jam"])

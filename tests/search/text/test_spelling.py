@@ -21,7 +21,7 @@ STOCK = (
     Product("T-1", "青山无糖草莓味酸奶家庭装"),
     Product("T-2", "无核红糖"),
     Product("T-3", "นมสดรสจืด"),
-    Product("tee-s", "Linen shirt, small", "Loom", group="tee"),
+    Product("tee-s", "Linen shirt, small", "Loom", group="tee", in_stock=False),
     Product("tee-l", "Linen shirt, large", "Loom", group="tee"),
 )
 
@@ -66,6 +66,21 @@ def test_what_was_meant_comes_first_with_a_lead(shop, text, first):
 
 def test_a_category_comes_before_a_title_that_mentions_it(shop):
     assert found(shop, "juice") == ["KX-40417", "KX-40418", "press"]
+
+
+def test_a_variant_that_can_be_bought_leads_unless_the_words_name_another(shop):
+    assert (found(shop, "shirt"), found(shop, "small shirt")) == (["tee-l"], ["tee-s"])
+
+
+def test_a_list_of_products_is_ranked_alike_and_paged(shop):
+    def listed(text, **options):
+        page = shop.products(text=text, **options)
+        return [each.product.id for each in page.products], page.next
+
+    assert listed("jiuce", limit=2) == (["KX-40417", "KX-40418"], 2)
+    assert listed("jiuce", limit=2, after=2) == (["press"], None)
+    assert (listed("zenith"), listed("zenith", private=True)) == (([], None), (["mlk_1"], None))
+    assert listed("shirt")[0] == ["tee-s", "tee-l"]
 
 
 def test_a_known_word_is_not_taken_for_a_typo(shop):
