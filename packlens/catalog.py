@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from packlens.indexer.sources import Folders
     from packlens.search.answer import SearchResult
     from packlens.search.evaluation.scores import Evaluation
+    from packlens.search.evaluation.shelves import ShelfEvaluation
     from packlens.trainer.recipe import Recipe
     from packlens.trainer.train import TrainReport
 
@@ -196,6 +197,27 @@ class Catalog:
             listed = read_queries(Path(queries), columns=columns, folders=folders, confine=confine)
             given = QuerySet(listed, Fetcher(confine is None), skip_copies)
         return measure(self._loader, model, against, given, None if report is None else Path(report), progress)
+
+    def evaluate_shelves(
+        self,
+        boxes: FilePath,
+        *,
+        columns: Mapping[str, str] | None = None,
+        model: models.State = "live",
+        progress: Progress = quiet,
+    ) -> "ShelfEvaluation":
+        """Search each photo of a table of labelled boxes for all its products, and score the regions by the boxes."""
+        self.require_products()
+        from packlens.indexer.ingest.fetch import Fetcher
+        from packlens.indexer.sources import read_queries
+        from packlens.search import snapshot
+        from packlens.search.evaluation.query_photos import QuerySet
+        from packlens.search.evaluation.shelves import evaluate_shelves
+        from packlens.trainer.measurement import caught_up
+
+        given = QuerySet(read_queries(Path(boxes), columns=columns), Fetcher())
+        with caught_up(self._loader, [model], progress), snapshot.opened(self._loader, model) as now:
+            return evaluate_shelves(now, given, progress)
 
     def export_descriptors(self, archive: FilePath, *, model: models.State = "live", progress: Progress = quiet) -> int:
         """Write each public photo's descriptor, with its product's id, to a .npz file. Returns their number."""

@@ -1,6 +1,7 @@
 """Query photos and their right answers, from a folder or a table."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,7 @@ from packlens.records import Box, PhotoLink, Problem
 _UNSTOCKED = ("absent", "sibling")
 _EDGES = ("left", "top", "right", "bottom")
 _BOX_HEADERS = (("x0", "y0", "x1", "y1"), ("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax"), _EDGES)
-_PIXELS = re.compile(r"-?\d+(\.\d*|,\d\d?)?")
+_PIXELS = re.compile(r"-?\d+(\.\d*|,\d\d?)?([eE]\+?0?\d)?")
 _CORNER = 10  # A box that ends within so many pixels of the top or left is in fractions, or has thousands points.
 
 
@@ -79,9 +80,7 @@ def table_queries(table: Table, confine: Path | None) -> Iterator[LabelledPhoto]
                 raise PhotoError(cause)
             for image in images:
                 link = PhotoLink(locate(image, folder, confine), row.number)
-                yield LabelledPhoto(
-                    link, _ids(row), row["category"], row["kind"].casefold(), _box(row), without_login(image)
-                )
+                yield LabelledPhoto(link, _ids(row), row["category"], _kind(row), _box(row), without_login(image))
         except PhotoError as error:
             raise SourceError(f"{table.path}, row {row.number}: {error}.") from None
 
@@ -107,13 +106,17 @@ def _fault(row: Row, images: list[str]) -> str:
     if not row.fault and not images:
         return "has no image"
     # Nobody may have been able to name a pack on a shelf.
-    if not (_ids(row) or row["category"] or row["left"] or row["kind"].casefold() in _UNSTOCKED):
+    if not (_ids(row) or row["category"] or row["left"] or _kind(row) in _UNSTOCKED):
         return "has no id and no category. If the shop lacks its product, write 'absent' in a column named kind"
     return row.fault or spoiled("id", row["id"]) or spoiled("category", row["category"])
 
 
 def _ids(row: Row) -> tuple[str, ...]:
     return tuple(name.strip() for name in row["id"].split("|") if name.strip())
+
+
+def _kind(row: Row) -> str:
+    return unicodedata.normalize("NFKC", row["kind"]).casefold().rstrip(".")
 
 
 def _box(row: Row) -> Box | None:

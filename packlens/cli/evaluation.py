@@ -33,7 +33,7 @@ def summary(evaluation: "Evaluation") -> list[str]:
         lines += ["First result right, by the confidence that was stated:", *_figures(bands)]
     lines += ["", f"Measured the {evaluation.model}.", *evaluation.warnings]
     if evaluation.absent:
-        lines.append(f"{evaluation.absent:,} queries have an id that the catalog lacks, and count as misses.")
+        lines.append(f"Queries with an id that the catalog lacks, which count as misses: {evaluation.absent:,}.")
     if comparison := evaluation.comparison:
         lines += ["", f"Against the {comparison.model}, with 95% intervals:"]
         lines += _figures({each.title: _change(each) for each in comparison.differences})
@@ -55,6 +55,7 @@ def _figures(by_title: Mapping[str, object]) -> list[str]:
 @click.argument("queries", type=click.Path(path_type=Path), required=False)
 @click.option("--holdout", is_flag=True, help="In place of QUERIES, hold out some of the catalog's own photos.")
 @click.option("--kept", is_flag=True, help="In place of QUERIES, use the shoppers' photos kept as test photos.")
+@click.option("--all", "whole", is_flag=True, help="Find every product in each photo, and score that by the boxes.")
 @click.option("--report", type=click.Path(path_type=Path), metavar="DIR", help="Write an HTML report, CSV and JSON.")
 @common.columns_option
 @common.folders_option
@@ -65,10 +66,24 @@ def evaluate(catalog: "Catalog", as_json: bool, queries: Path | None, report: Pa
     """Measure retrieval mAP, top-1, top-5 and MRR on labelled photos that are not in the catalog."""
     if options["holdout"] + options["kept"] + (queries is not None) != 1:
         raise click.UsageError("Give either QUERIES, --holdout or --kept.")
+    if options.pop("whole"):
+        _evaluate_shelves(catalog, as_json, queries, report=report, **options)
+        return
     with common.progress_bar() as progress:
         evaluation = catalog.evaluate(queries, report=report, progress=progress, **options)
     written = [f"The report is {report / 'index.html'}"] if report else []
     common.present(as_json, evaluation.to_json(), *summary(evaluation), *written)
+
+
+def _evaluate_shelves(catalog: "Catalog", as_json: bool, queries: Path | None, **options: Any) -> None:
+    chosen: dict[str, Any] = {name: value for name in ("columns", "model") if (value := options.pop(name))}
+    if queries is None or any(options.values()):
+        raise click.UsageError("--all takes a table of boxes as QUERIES, and no options but --column and --model.")
+    with common.progress_bar() as progress:
+        scores = catalog.evaluate_shelves(queries, progress=progress, **chosen)
+    found = f"{scores.regions:,} regions in {scores.photos:,} photos. With 95% intervals:"
+    notes = f"Measured the {scores.model}.", *scores.warnings
+    common.present(as_json, scores.to_json(), found, *_figures(scores.titled()), *notes)
 
 
 @common.command("descriptors")

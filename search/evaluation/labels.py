@@ -55,7 +55,7 @@ def check(queries: Sequence[LabelledPhoto], categories_by_id: Mapping[str, str])
     if not (judged := [query for query in read if query.absent or right_labels(query)]):
         raise SourceError(" ".join([*warnings, _advice(categories, categories_by_id)]))
     if left_out := len(read) - len(judged):
-        warnings.append(f"{left_out:,} queries have no label that can be scored, and were left out.")
+        warnings.append(f"Left out for want of a label that can be scored: {left_out:,}.")
     return Labels(judged, tuple(warnings))
 
 

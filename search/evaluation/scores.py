@@ -62,13 +62,13 @@ def evaluate(snapshot: Snapshot, given: QuerySet, progress: Progress) -> Evaluat
     read = judged_labels(given.queries, stock)
     outcomes = search_all(snapshot, dataclasses.replace(given, queries=read.queries), stock, progress)
     copies = len(read.queries) - len(outcomes)
-    skipped = (f"{copies:,} queries are copies of catalog photos, and were left out.",) * bool(copies)
+    skipped = (f"Left out as copies of catalog photos: {copies:,}.",) * bool(copies)
     return summarise(outcomes, MeasuredModel.of(snapshot.model.record), read.warnings + skipped)
 
 
 def judged_labels(queries: Sequence[LabelledPhoto], stock: dict[str, str]) -> labels.Labels:
     wide = [query for query in queries if not is_too_small(query)]
-    small = f"{len(queries) - len(wide):,} boxes under {MIN_BOX_WIDTH} pixels wide were left out."
+    small = f"Left out as boxes under {MIN_BOX_WIDTH} pixels wide: {len(queries) - len(wide):,}."
     if not wide:
         raise InvalidError("There are no query photos to evaluate." + f" {small}" * bool(queries))
     read = labels.check(wide, stock)

@@ -3,8 +3,8 @@ import pytest
 
 from packlens.indexer.sources.queries import LabelledPhoto
 from packlens.records import PhotoLink
-from packlens.search.answer import Choice, SearchResult
-from packlens.search.evaluation import intervals
+from packlens.search.answer import Choice, Hit, Region, SearchResult, Variant
+from packlens.search.evaluation import intervals, shelves
 from packlens.search.evaluation.comparison import differences
 from packlens.search.evaluation.outcomes import Outcome
 from packlens.search.evaluation.ranking import Ranking
@@ -20,7 +20,9 @@ def outcome(kind, ids, verdict, confidence, rank=None, choices="", row=1):
 
 
 def counts(answers):
-    return {name: (share.count, share.of) for name, share in vars(answers).items() if hasattr(share, "of")}
+    return {
+        name: (share.count, share.of) for name, share in vars(answers).items() if isinstance(share, intervals.Share)
+    }
 
 
 def test_every_share_of_a_worked_example():
@@ -75,3 +77,29 @@ def test_the_interval_of_a_paired_gain_covers_the_truth(won, lost, size):
     gains = [intervals.gain(draw >= 0, draw <= 0) for draw in draws]
     assert np.mean([gain.low <= 100 * (won - lost) <= gain.high for gain in gains]) >= 0.93
     assert np.mean([gain.high - gain.low for gain in gains]) < 100 * 4.5 * np.sqrt((won + lost + 1 / size) / size)
+
+
+def test_the_regions_of_a_shelf_are_scored_by_its_boxes():
+    def pack(left, width, *ids):
+        return LabelledPhoto(PhotoLink("shelf"), ids, box=(left, 0, left + width, 100))
+
+    def region(left, width, verdict, name, *variants):
+        forms = tuple(Variant(form, "", None, None, "", None, "", "") for form in variants)
+        hit = Hit(name, "", "", "", None, "", "", "", 1, variants=forms)
+        return Region((left, 0, left + width, 100), verdict, 0.9, (hit,))
+
+    pairs = [
+        (pack(0, 100, "a"), region(0, 40, "match", "a")),  # Overlaps by just 0.4.
+        (pack(200, 100, "a"), region(200, 39, "match", "a")),
+        (pack(400, 100, "a"), region(400, 100, "choose", "b", "a")),
+        (pack(600, 100, "a"), region(600, 100, "match", "b")),
+        (pack(800, 47, "a"), region(800, 47, "match", "a")),
+        (pack(1000, 100), region(1000, 100, "match", "a")),
+    ]
+    scores = shelves.summarise([shelves.Shelf(*zip(*pairs, strict=True))])
+    assert counts(scores) == {
+        "found": (3, 4),
+        "named": (2, 4),
+        "match_precision": (2, 5),
+        "boxed_match_precision": (2, 4),
+    }

@@ -105,7 +105,7 @@ def test_boxes_are_cut_out_of_the_upright_photo(trained, shop, tmp_path):
     assert left != right
     assert (evaluation.queries, evaluation.product.top1, evaluation.absent) == (2, 100, 0)
     assert (evaluation.answers.right_category.count, evaluation.answers.same_category.value) == (2, 100)
-    assert "1 boxes under 48 pixels" in evaluation.warnings[-1]
+    assert "under 48 pixels wide: 1." in evaluation.warnings[-1]
     with pytest.raises(SourceError, match=r"shelf.jpg \(row 2\): the box lies outside.* 800 × 400"):
         trained.evaluate(table(tmp_path / "q.csv", header, ("shelf.jpg", left, 0, 400, 400, 800)))
 

@@ -33,13 +33,13 @@ def test_a_chosen_column_wins_over_its_usual_meaning(read, tmp_path):
 
 
 def test_several_ids_and_absent_photos(read):
-    queries = read("image,Kind,IDs\na,present,1 | 2\nb,Absent,\nc,sibling,\n")
+    queries = read("image,Kind,IDs\na,present,1 | 2\nb,Absent.,\nc,sibling,\n")
     assert [(query.products, query.absent) for query in queries] == [(("1", "2"), False), ((), True), ((), True)]
 
 
 @pytest.mark.parametrize("header", ["x0;y0;x1;y1", "x1;y1;x2;y2", "X_min;Y_min;X_max;Y_max", "left;top;right;bottom"])
 def test_a_box_under_its_usual_headers(read, header):
-    boxed, whole = read(f"image;id;{header}\na;1;0;20.0;300,5;400\nb;1;;;;\n")
+    boxed, whole = read(f"image;id;{header}\na;1;0;20.0;300,5;4E+02\nb;1;;;;\n")
     assert (boxed.box, whole.box) == ((0, 20, 300.5, 400), None)
 
 
@@ -74,7 +74,7 @@ def test_labels_that_match_nothing_are_shown_beside_the_catalogs(read, tmp_path)
 def test_a_level_that_matches_nothing_is_not_scored(read):
     checked = labels.check(read("image,id,category\na,oat,Dairy\nb,rice,Dairy\nc,,Dairy\n"), STOCK)
     assert list(map(labels.right_labels, checked.queries)) == [{"product": ("oat",)}, {"product": ("rice",)}]
-    assert all(word in " ".join(checked.warnings) for word in ("'rice'", "'Dairy'", "left out"))
+    assert all(word in " ".join(checked.warnings) for word in ("'rice'", "'Dairy'", "Left out"))
 
 
 def test_folders_name_plain_ids_and_an_id_may_hold_a_bar(read, tmp_path):
