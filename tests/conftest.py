@@ -1,12 +1,15 @@
 """Fixtures of real parts. Catalogs are built once per run, and each test that writes gets its own copy."""
 
+import contextlib
 import os
+import secrets
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from packlens import Catalog
 from packlens.demo import BRANDS, draw_shop
@@ -66,3 +69,21 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options)
 
     return run
+
+
+@pytest.fixture
+def postgres():
+    """Makes empty databases, and returns their URLs."""
+    if not (server := os.environ.get("PACKLENS_TEST_POSTGRES")):
+        pytest.skip("PACKLENS_TEST_POSTGRES does not name a server")
+    import psycopg
+
+    with psycopg.connect(server, autocommit=True) as connection, contextlib.ExitStack() as stack:
+
+        def create():
+            name = f"packlens_{secrets.token_hex(6)}"
+            connection.execute(f"CREATE DATABASE {name}")
+            stack.callback(connection.execute, f"DROP DATABASE {name} WITH (FORCE)")
+            return sa.make_url(server).set(database=name).render_as_string(hide_password=False)
+
+        yield create

@@ -7,6 +7,7 @@ from apiflask import APIFlask
 from werkzeug.routing import BaseConverter
 
 from packlens.catalog import Catalog
+from packlens.webui.api import feedback as feedback_api
 from packlens.webui.api import jobs as jobs_api
 from packlens.webui.api import products as products_api
 from packlens.webui.api import search as search_api
@@ -15,10 +16,12 @@ from packlens.webui.auth.allowances import limit
 from packlens.webui.auth.security import secure
 from packlens.webui.errors import handle_failures
 from packlens.webui.options import Options
-from packlens.webui.pages import account, jobs, products, shop
+from packlens.webui.pages import results, shop
 from packlens.webui.pages.carried import MAX_FIELD
 from packlens.webui.pages.formats import add_formats
 from packlens.webui.pages.languages import translate
+from packlens.webui.pages.manage import account, jobs, products, shoppers
+from packlens.webui.pages.manage.repeats import Repeats
 from packlens.webui.site import Site
 
 
@@ -45,13 +48,14 @@ def create_app(catalog: Catalog, options: Options | None = None) -> APIFlask:
     # The ready-made documentation pages load their scripts from a CDN.
     app = _App(__name__, "packlens", version("packlens"), spec_path="/api/openapi.json", docs_path=None)
     app.extensions["packlens"] = site = Site(catalog, options)
+    app.extensions["packlens.repeats"] = Repeats()
     app.config.update(MAX_CONTENT_LENGTH=options.max_photo, MAX_FORM_MEMORY_SIZE=MAX_FIELD)
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.converters["anything"] = _Anything
     app.url_map.merge_slashes = False
     site.metrics.watch(app)
-    apis = [search_api.api, products_api.api, jobs_api.api]
-    for blueprint in (*apis, shop.pages, account.pages, products.pages, jobs.pages):
+    apis = [search_api.api, products_api.api, jobs_api.api, feedback_api.api]
+    for blueprint in (*apis, shop.pages, results.pages, account.pages, products.pages, jobs.pages, shoppers.pages):
         app.register_blueprint(blueprint)
     spec.describe(app, apis)
     translate(app, options.translations)

@@ -5,13 +5,25 @@ from typing import Any
 
 from apiflask import APIFlask, HTTPError
 from flask import Response, current_app, g, jsonify, make_response, render_template, request
+from flask_babel import _, get_locale
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, InternalServerError, NotFound, RequestEntityTooLarge
 
-from packlens.errors import BusyError, CatalogError, ConfirmationError, ModelError, NotFoundError, PacklensError
+from packlens.errors import (
+    BusyError,
+    CatalogError,
+    ConfirmationError,
+    LimitError,
+    ModelError,
+    NotFoundError,
+    PacklensError,
+    PhotoError,
+    StaleError,
+)
 from packlens.webui.options import MEGABYTE
 from packlens.webui.schemas.shopper import complaints
 from packlens.webui.site import site
+from packlens.webui.wording import for_the_site
 
 MISTAKES = (PacklensError, ValidationError)
 """What a form shows above itself."""
@@ -35,21 +47,30 @@ def failure(error: Exception) -> Failure:
             detail = " ".join(map(complaints, error.detail.values())) if isinstance(error.detail, dict) else ""
             return Failure(error.status_code, detail or error.message or "", error.headers)
         case RequestEntityTooLarge():
-            return Failure(413, f"The upload is too large. The limit is {_megabytes()} MB.")
+            return Failure(413, _("The upload is too large. The limit is %(size)s MB.", size=_megabytes()))
         case NotFound(description=NotFound.description):
-            return Failure(404, "There is nothing at this address.")
+            return Failure(404, _("There is nothing at this address."))
         case HTTPException():
             headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
             return Failure(error.code or 500, error.description or error.name, headers)
-        case ValidationError():
-            return Failure(400, complaints(error))
-        case NotFoundError():
-            return Failure(404, str(error))
-        case BusyError() | ConfirmationError():
-            return Failure(409, str(error).replace(f" {site().catalog.name}.", " the catalog."))
+        case BusyError() | ConfirmationError() | StaleError():
+            return Failure(409, for_the_site(str(error).replace(f" {site().catalog.name}.", " the catalog.")))
         case CatalogError() | ModelError():
             return _unavailable(error)
-    return Failure(422, str(error))
+        case ValidationError():
+            return _mistake(400, complaints(error), _("Check what you entered."))
+        case NotFoundError():
+            return _mistake(404, str(error), _("There is nothing at this address."))
+        case LimitError():
+            return _mistake(429, str(error), _("The server is busy. Try again in a moment."))
+        case PhotoError():
+            return _mistake(422, str(error), _("This photo cannot be read. Try another one."))
+    return _mistake(422, str(error), _("Check what you entered."))
+
+
+def _mistake(status: int, cause: str, translated: str) -> Failure:
+    """The library names its causes in English alone."""
+    return Failure(status, for_the_site(cause) if get_locale().language == "en" else translated)
 
 
 def _megabytes() -> str:
@@ -60,11 +81,11 @@ def _unavailable(error: Exception) -> Failure:
     """These errors name folders and databases, which are not for visitors to know."""
     try:
         if site().is_empty():
-            return Failure(503, "The catalog is empty. Its manager has yet to add products.")
+            return Failure(503, _("The catalog is empty. Its manager has yet to add products."))
     except CatalogError:
         pass
     current_app.logger.error("%s", error)
-    return Failure(503, "The catalog cannot be used just now. The server's log has the cause.")
+    return Failure(503, _("The catalog cannot be used just now. The server's log has the cause."))
 
 
 def is_api() -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 from flask import current_app
 
 from packlens.catalog import Catalog
-from packlens.errors import InvalidError
 from packlens.search.answer import SearchResult
 from packlens.webui.auth.credentials import Credentials
 from packlens.webui.jobs.runner import Jobs
@@ -14,6 +13,7 @@ from packlens.webui.lanes import Lane
 from packlens.webui.metrics import Metrics
 from packlens.webui.options import Options
 from packlens.webui.settings import SiteSettings
+from packlens.webui.upkeep import Upkeep
 
 
 class Site:
@@ -29,15 +29,22 @@ class Site:
         self.lanes = [self.photo_lane, self.word_lane, self.shelf_lane]
         self.metrics = Metrics(self.lanes)
         self.jobs = Jobs(catalog, options.location)
+        self.upkeep = Upkeep(catalog)
 
-    def search(self, photo: bytes | None, query: Mapping[str, Any]) -> SearchResult:
-        """`Catalog.search` for anyone: within the server's capacity, and by published attributes only."""
-        for name in query.get("attributes", ()):
-            if not self.settings.shopfront().publishes(name):
-                raise InvalidError(f"Products cannot be filtered by {name!r}.")
+    def search(self, photo: bytes | None, query: Mapping[str, Any], *, counted: bool = True) -> SearchResult:
+        """`Catalog.search` for anyone: within the server's capacity, and by published attributes only.
+
+        A search that only refines another is not `counted` for the manager.
+        """
+        if attributes := query.get("attributes"):
+            self.settings.shopfront().require_published(attributes)
         lane = self.shelf_lane if query.get("all") else self.word_lane if query.get("text") else self.photo_lane
         result = lane.run(lambda: self.catalog.search(photo, **query))
-        self.metrics.verdicts.labels(result.verdict or "no photo").inc()
+        self.metrics.verdicts.labels("no photo" if photo is None else result.verdict).inc()
+        if counted and photo is not None:
+            self.upkeep.count(result.verdict or "none")
+        elif counted and query.get("text"):
+            self.upkeep.count("words none" if result.verdict == "none" else "words")
         return result
 
     def is_empty(self) -> bool:
@@ -47,6 +54,7 @@ class Site:
         for lane in self.lanes:
             lane.close()
         self.jobs.close()
+        self.upkeep.close()
 
 
 def site() -> Site:

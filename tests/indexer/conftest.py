@@ -2,11 +2,9 @@
 
 import contextlib
 import functools
-import os
 import secrets
 
 import pytest
-import sqlalchemy as sa
 from stockroom import BACKBONE, write_table
 
 from packlens import Catalog
@@ -26,24 +24,6 @@ _loaded = functools.cache(extractor.Extractor)
 @pytest.fixture(autouse=True)
 def networks_load_once(monkeypatch):
     monkeypatch.setattr(extractor, "Extractor", _loaded)
-
-
-@pytest.fixture
-def postgres():
-    """Makes empty databases, and returns their URLs."""
-    if not (server := os.environ.get("PACKLENS_TEST_POSTGRES")):
-        pytest.skip("PACKLENS_TEST_POSTGRES does not name a server")
-    import psycopg
-
-    with psycopg.connect(server, autocommit=True) as connection, contextlib.ExitStack() as stack:
-
-        def create():
-            name = f"packlens_{secrets.token_hex(6)}"
-            connection.execute(f"CREATE DATABASE {name}")
-            stack.callback(connection.execute, f"DROP DATABASE {name} WITH (FORCE)")
-            return sa.make_url(server).set(database=name).render_as_string(hide_password=False)
-
-        yield create
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -4,12 +4,14 @@ import contextlib
 import io
 import re
 import shutil
+import socket
 import time
 import zipfile
 from decimal import Decimal
 
 import pytest
 import requests
+from PIL import Image
 
 from packlens import Catalog
 from packlens.webui.options import Options
@@ -100,6 +102,16 @@ def storefront(trained_folder, shop, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def pair(shop, tmp_path_factory):
+    """A photo of Sunvale Orange beside Kestrel Lager."""
+    both = Image.new("RGB", (1024, 512))
+    both.paste(Image.open(shop.photos[0]), (0, 0))
+    both.paste(Image.open(shop.photos[14]), (512, 0))
+    both.save(photo := tmp_path_factory.mktemp("pair") / "both.jpg", quality=95)
+    return photo
+
+
+@pytest.fixture(scope="session")
 def zipped():
     def pack(members, method=zipfile.ZIP_DEFLATED):
         buffer = io.BytesIO()
@@ -109,6 +121,24 @@ def zipped():
         return buffer.getvalue()
 
     return pack
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """The system's own Firefox, which Playwright cannot drive."""
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("this test needs Firefox on PATH")
+    from marionette_driver.marionette import Marionette
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    driver = Marionette(bin=program, port=port, headless=True, gecko_log=str(tmp_path / "firefox.log"))
+    try:
+        driver.start_session({"strictFileInteractability": False})
+        driver.timeout.implicit = 180
+        yield driver
+    finally:
+        driver.cleanup()
 
 
 @pytest.fixture(scope="package")

@@ -1,12 +1,15 @@
 import csv
 import io
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from image_host import ImageHost
 
 from packlens import Catalog
 from packlens.demo import BRANDS, draw_shop
+from packlens.photos import content_hash
 
 
 @pytest.fixture(scope="module")
@@ -51,14 +54,63 @@ def test_a_later_upload_prunes_its_source_but_asks_before_removing_most(server, 
     assert (job["state"], server.catalog.status().products) == ("unconfirmed", 11)
     assert counts(again(client, job, "resume?confirmed=true")) == [0, 0, 1, 10, 0]
     assert [entry.product.id for entry in server.catalog.products().products] == ["sunvale-orange"]
-    assert not list(server.catalog.folder.rglob("*.zip"))
+    assert not list(server.catalog.folder.glob("jobs/**/*.zip"))
     assert client.post(f"/api/jobs/{job['id']}/resume").status_code == 409
+
+
+def test_a_corrected_zip_replaces_the_photo_and_a_stale_preview_removes_nothing(server, shop, zipped, tmp_path):
+    client, catalog = server.program, server.catalog
+    for photo in shop.photos[:2]:
+        job = client.wait(client.start("import", ("new.zip", zipped({"Juice/a.jpg": photo})), source="new"))
+    assert counts(job) == [0, 1, 0, 0, 0]
+    assert [photo.image for photo in catalog.product("Juice/a.jpg").photos] == [content_hash(photo.read_bytes())]
+
+    [source] = catalog.status().sources.keys() - {"new"}
+    listing = shop.products.read_text().splitlines()
+    packshots = {f"packshots/{path.name}": path for path in (shop.products.parent / "packshots").iterdir()}
+    upload = ("less.zip", zipped({"less.csv": "\n".join(listing[:-1])} | packshots))
+    preview = client.wait(client.start("import", upload, source=source, prune=True, preview=True))
+    assert [row["product"] for row in preview["result"]["rows"] if row["status"] == "removed"] == ["kestrel-wheat"]
+    late = tmp_path / "late.csv"
+    late.write_text(f"id,image\nlate,{shop.photos[1]}\n")
+    catalog.index(late, name=source)
+    assert again(client, preview, "apply")["state"] == "failed"
+    assert catalog.status().products == 13
+
+
+def test_an_uploaded_table_fetches_its_images_and_says_why_a_path_is_not_there(server, shop, tmp_path, monkeypatch):
+    # The job's process takes this test's own image host for a public one.
+    allowed = "from packlens.indexer.ingest import connections\nconnections.is_public = '127.0.0.1'.__eq__\n"
+    (tmp_path / "sitecustomize.py").write_text(allowed)
+    client, photo = server.program, shop.photos[0].read_bytes()
+    with ImageHost() as host:
+        table = f"id,price,image\nweb,1,{host.serve('/a.jpg', photo)}\ngone,2,{host.url('/b.jpg')}\ndisk,3,c.jpg\n"
+        preview = client.wait(client.start("import", ("web.csv", table), preview=True))
+        assert (counts(preview), host.requests) == ([0, 0, 0, 0, 3], [])
+        assert preview["result"]["new_beside"] == list(server.catalog.status().sources)
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+        job = client.wait(client.start("import", reuse=preview["id"]))
+    assert counts(job) == [1, 0, 0, 0, 2]
+    assert [photo.image for photo in server.catalog.product("web").photos] == [content_hash(photo)]
+    causes = {row["product"]: row["cause"] for row in job["result"]["rows"]}
+    assert ("404" in causes["gone"], "Upload a zip of the table with its photos" in causes["disk"]) == (True, True)
+
+
+def test_evaluating_again_leaves_the_earlier_evaluation(server, shop, zipped):
+    client, labels = server.program, "image,id\na.jpg,sunvale-orange\n"
+    first = client.wait(client.start("evaluate", ("t.zip", zipped({"t.csv": labels, "a.jpg": shop.photos[0]}))))
+    second = client.post(f"/api/jobs/{first['id']}/resume").json()
+    assert again(client, second, "cancel")["state"] == "cancelled"
+    assert (first["state"], client.get(f"/api/jobs/{first['id']}").json()) == ("done", first)
 
 
 def test_a_file_that_cannot_be_read_fails_its_job_by_its_own_name(server):
     client = server.program
     job = client.wait(client.start("import", ("photos.zip", b"not a zip")))
     assert (job["state"], job["message"]) == ("failed", "photos.zip: is no zip, or is damaged.")
+    manager = server.visitor()
+    manager.log_in()
+    assert "Choose none to read photos.zip again" in manager.get(f"/manage/jobs/{job['id']}").text
     assert client.delete(f"/api/jobs/{job['id']}").status_code == 204
     assert client.get("/api/jobs").json() == {"jobs": []}
     assert not list((server.catalog.folder / "jobs").iterdir())

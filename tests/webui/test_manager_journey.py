@@ -32,14 +32,14 @@ def test_a_manager_finds_edits_adds_and_removes_products(server, page, audit, sh
     catalog = server.catalog
     catalog.edit("kestrel-stout", attributes={"cost": "1", "notes": "two\nlines", "a=b": "c"})
     audit(page)
-    page.get_by_label("Id, or words").fill("stout")
+    page.get_by_label("Id, barcode or words").fill("stout")
     press(page, "Search")
     press(page, "Kestrel Stout", "link")
     assert "KESTREL · STOUT" in page.locator(".gallery").inner_text()
     audit(page)
 
     before = catalog.product("kestrel-stout")
-    page.get_by_label("Price").fill("4.25")
+    page.get_by_label("Price", exact=True).fill("4.25")
     page.get_by_label("Barcode").fill("")
     page.get_by_label("Add photos").set_input_files(shop.photos[16])
     page.get_by_label("Remove photo 1").check()
@@ -60,21 +60,11 @@ def test_a_manager_finds_edits_adds_and_removes_products(server, page, audit, sh
     assert catalog.status().products == 11
 
 
-def test_a_mistake_in_a_form_keeps_what_was_typed(storefront):
-    client = storefront.visitor()
-    client.log_in()
-    response = client.submit("/manage/product?id=kestrel-stout", title="Typed title", price="cheap")
-    assert response.status_code == 400
-    assert "price: Write it as a number" in response.text
-    assert 'value="Typed title"' in response.text
-    assert storefront.catalog.product("kestrel-stout").product.title == "Kestrel Stout"
-
-
 def test_a_manager_publishes_an_attribute_and_hands_out_a_token(server, page, audit):
     server.catalog.edit("kestrel-stout", attributes={"Strength": "5%", "cost": "1"})
     press(page, "Settings", "link")
     page.get_by_label("Published attributes").fill("strength\n\nsize")
-    page.get_by_label("Sites that may call the API").fill("https://Shop.example/")
+    page.get_by_label("Your shop's sites").fill("https://Shop.example/")
     press(page, "Save")
     response = server.visitor().get("/api/products/kestrel-stout", headers={"Origin": "https://shop.example"})
     assert response.json()["attributes"] == {"Strength": "5%"}
@@ -121,8 +111,10 @@ def test_a_manager_imports_trains_compares_and_keeps_a_model(server, page, audit
     labels = "image,id,category\na.jpg,sunvale-orange,Juice\nb.jpg,kestrel-lager,Beer\n"
     upload(page, "test.zip", zipped({"test.csv": labels, "a.jpg": shop.photos[0], "b.jpg": shop.photos[14]}))
     run_job(page, "Evaluate")
-    assert page.locator("thead th").all_inner_texts() == ["Percent", "Live", "New", "Change"]
-    assert page.locator("[data-score='product top1'] td").all_inner_texts() == ["100.0", "100.0", "0.0"]
+    assert page.locator("[aria-label=Scores] thead th").all_inner_texts() == ["Percent", "Live", "New"]
+    assert page.locator("[data-score='product top1'] td").all_inner_texts() == ["100.0", "100.0"]
+    assert "Unclear" in page.get_by_role("region", name="Comparison").inner_text()
+    assert page.get_by_role("rowheader", name="Stocked: rightly match", exact=True).count() == 2
     audit(page)
     press(page, "Read the report: new model", "link")
     assert "mAP" in page.inner_text("body")
@@ -132,8 +124,19 @@ def test_a_manager_imports_trains_compares_and_keeps_a_model(server, page, audit
     run_job(page, "Keep the new model")
     assert catalog.status().models["previous"].created == live
     press(page, "See the models", "link")
+    kept = page.locator("[data-score=product]").all_inner_texts()
+    assert kept == ["top-1 100.0%, mAP 100.0"] * 2
     run_job(page, "Roll back to this model")
     assert catalog.status().models["live"].created == live
     press(page, "Jobs", "link")
     assert page.locator("tbody .badge").all_inner_texts() == ["Done"] * 5
+    audit(page)
+    press(page, "Switch to the new model", "link")
+    assert "no longer live" in page.inner_text("main h2")
+
+    catalog.edit("milk", barcode=catalog.product("kestrel-stout").product.barcode)
+    press(page, "Audit", "link")
+    run_job(page, "Audit the catalog")
+    press(page, "Audit", "link")
+    assert set(page.locator("#duplicate-barcode a").all_inner_texts()) == {"Meadows Whole", "Kestrel Stout"}
     audit(page)

@@ -62,7 +62,7 @@ def test_a_product_is_added_found_edited_and_removed(server):
     first, second = client.post("/api/photos", data={"product": fields["id"]}, files={"photos": query}).json()["images"]
     edited = client.patch(path, json={"brand": "Fjella", "price": None, "remove_photos": [first]}).json()
     assert edited == added.json() | {"brand": "Fjella", "price": None, "images": [second]}
-    assert client.patch(path, json={"remove_photos": [second]}).status_code == 422
+    assert client.patch(path, json={"remove_photos": [second]}).json()["images"] == []
     assert client.patch(path, json={"colour": "red"}).status_code == 400
     assert client.patch(path, data={"brand": "A form"}).status_code == 400
 

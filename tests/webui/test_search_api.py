@@ -43,13 +43,11 @@ def test_the_api_answers_as_the_command_line_does(storefront, shop, cli):
     assert "Set-Cookie" not in response.headers
 
 
-def test_a_crop_picks_one_of_two_products(storefront, shop, tmp_path):
-    both = Image.new("RGB", (1024, 512))
-    both.paste(Image.open(shop.photos[0]), (0, 0))
-    both.paste(Image.open(shop.photos[14]), (512, 0))
-    both.save(photo := tmp_path / "both.jpg", quality=95)
-    assert ids(storefront.visitor().search(photo, crop="0,0,0.5,1"))[0] == "sunvale-orange"
-    assert ids(storefront.visitor().search(photo, crop="0.5,0,1,1"))[0] == "kestrel-lager"
+def test_a_crop_picks_one_of_two_products_and_all_finds_both(storefront, pair):
+    assert ids(storefront.visitor().search(pair, crop="0,0,0.5,1"))[0] == "sunvale-orange"
+    assert ids(storefront.visitor().search(pair, crop="0.5,0,1,1"))[0] == "kestrel-lager"
+    regions = storefront.visitor().search(pair, all="true").json()["regions"]
+    assert {region["results"][0]["id"] for region in regions} >= {"sunvale-orange", "kestrel-lager"}
 
 
 def test_words_find_a_product_alone_or_with_a_photo(storefront, shop):
@@ -72,6 +70,7 @@ def test_products_like_one_leave_it_out(storefront):
         ({"category": "beer", "max_price": "3.10"}, {"kestrel-lager", "kestrel-stout"}),
         ({"brand": "Groveton", "min_price": "2.4"}, {"groveton-plum", "groveton-grape"}),
         ({"attribute": "size=Small"}, {"sunvale-mango"}),
+        ({"attribute": ["size=small", "size=large"], "brand": ["Sunvale", "x"]}, {"sunvale-mango", "sunvale-orange"}),
         ({"brand": "nobody"}, set()),
     ],
 )
@@ -130,8 +129,9 @@ def test_a_full_queue_answers_503_and_the_server_stays_healthy(storefront, shop)
     assert ids(client.search(shop.photos[0]))[0] == "sunvale-orange"
 
 
-def test_searches_by_words_do_not_hold_up_photos(storefront, shop):
-    with filled(storefront.site.word_lane):
+def test_words_and_shelves_do_not_hold_up_photos(storefront, shop):
+    with filled(storefront.site.word_lane), filled(storefront.site.shelf_lane):
+        assert storefront.visitor().search(shop.photos[0], all="true").status_code == 503
         assert storefront.visitor().get("/api/search?text=plum").status_code == 503
         assert ids(storefront.visitor().search(shop.photos[0]))[0] == "sunvale-orange"
 
@@ -141,6 +141,7 @@ def test_a_query_photo_is_not_kept(storefront, shop, tmp_path, monkeypatch):
     large = io.BytesIO()
     Image.open(shop.photos[0]).save(large, "BMP")  # Large enough to be spooled to the disk.
     folder = storefront.catalog.folder
+    monkeypatch.setattr(storefront.site.upkeep, "store_counts", lambda: None)
     before = {path: path.stat().st_size for path in folder.rglob("*")}
     for path in ("/api/search", "/search"):
         assert "Sunvale Orange" in storefront.visitor().post(path, files={"photo": large.getvalue()}).text

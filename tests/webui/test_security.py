@@ -4,13 +4,13 @@ import pytest
 
 from packlens.webui.visibility import web_link
 
-OPEN_POSTS = [("POST", "/api/search")]
+OPEN_POSTS = [("POST", "/api/search"), ("POST", "/api/feedback")]
 
 
 def routes(server, start):
     """Each method and path that begins with `start`, with its variables filled in."""
     rules = (rule for rule in server.app.url_map.iter_rules() if rule.rule.startswith(start))
-    return [(method, re.sub("<.*?>", "x", r.rule)) for r in rules for method in r.methods - {"HEAD", "OPTIONS"}]
+    return [(method, re.sub("<.*?>", "1", r.rule)) for r in rules for method in r.methods - {"HEAD", "OPTIONS"}]
 
 
 def logged_in(client):

@@ -2,11 +2,13 @@ import base64
 import io
 
 import numpy as np
+import pytest
 import zxingcpp
 from PIL import Image
 
 from packlens import Product
 from packlens.demo import BRANDS, draw_bottle
+from packlens.webui.settings import Shopfront
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 HAND_OVER = """([type, data]) => {
@@ -50,7 +52,7 @@ def test_a_phone_photo_is_shrunk_upright_and_leads_to_the_product(storefront, sh
         camera.value.set_files(photo)
     assert headline(page) == "Sunvale Orange"
     assert Image.open(io.BytesIO(base64.b64decode(page.input_value("[name=carried]")))).size == (1536, 2048)
-    assert page.locator(".verdict .price").inner_text() == "1.49\xa0EUR"
+    assert page.locator(".verdict .price").inner_text() == "€1.49"
     assert page.get_by_role("link", name="View in the shop").get_attribute("href") == "https://shop.example/orange"
     assert page.locator("#shelf h2").inner_text() == "More in Juice"
     assert len(shelf(page)) == 6
@@ -82,13 +84,9 @@ def test_a_photo_can_be_dropped_or_pasted(storefront, shop, open_page):
         assert headline(page) == title
 
 
-def test_a_crop_is_dragged_or_moved_by_keys_and_then_filtered(storefront, shop, open_page, audit, tmp_path):
-    both = Image.new("RGB", (1024, 512))
-    both.paste(Image.open(shop.photos[0]), (0, 0))
-    both.paste(Image.open(shop.photos[14]), (512, 0))
-    both.save(photo := tmp_path / "both.jpg", quality=95)
+def test_a_crop_is_dragged_or_moved_by_keys_and_then_filtered(storefront, pair, open_page, audit):
     page = open_page(storefront.url)
-    choose(page, photo)
+    choose(page, pair)
 
     stage = page.locator("#stage").bounding_box()
     page.mouse.move(stage["x"] + stage["width"] / 2, stage["y"] + 1)
@@ -108,7 +106,63 @@ def test_a_crop_is_dragged_or_moved_by_keys_and_then_filtered(storefront, shop, 
 
     page.get_by_label("Size").fill("small")
     follow(page, "button", "Search again")
-    assert set(page.locator("main .name, .feature h1").all_inner_texts()) == {"Sunvale Mango"}
+    assert (headline(page), shelf(page)) == ("A filter hides this product", ["Sunvale Mango"])
+
+
+def test_a_finger_moves_the_crop_and_back_shows_what_was_searched(storefront, shop, open_page):
+    page = open_page(f"{storefront.url}/search?sample=0", **PHONE)
+    finger = page.context.new_cdp_session(page)
+
+    def slide(start, by):
+        """Both in fractions of the photo."""
+        page.locator("#stage").scroll_into_view_if_needed()
+        stage = page.locator("#stage").bounding_box()
+        for kind, part in (("touchStart", 0), ("touchMove", 0.5), ("touchMove", 1)):
+            x, y = (start[axis] + part * by[axis] for axis in (0, 1))
+            point = {"x": stage["x"] + x * stage["width"], "y": stage["y"] + y * stage["height"]}
+            finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    page.get_by_text("Add words or filter").tap()
+    page.get_by_label("Price to").fill("9")
+    page.get_by_role("button", name="Crop").tap()
+    slide((0.5, 0.5), (-0.1, 0.05))
+    slide((0.7, 0.95), (0.2, 0))
+    follow(page, "button", "Search this part")
+    assert [float(side) for side in page.input_value("#crop").split(",")] == pytest.approx(
+        [0.1, 0.15, 0.9, 0.95], abs=0.01
+    )
+
+    page.go_back()
+    assert (page.input_value("#crop"), page.input_value("[name=max_price]")) == ("", "")
+    assert not page.locator("#crop-box").is_visible()
+    page.evaluate("() => { window.sent = 0; document.getElementById('upload').submit = () => window.sent++ }")
+    for times in (1, 2):
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("link", name="New photo").tap()
+        assert page.input_value("#photo") == ""
+        chooser.value.set_files(shop.photos[0])
+        page.wait_for_function(f"() => window.sent === {times}")
+
+
+def test_a_tap_answers_for_another_product_and_feedback_sends_a_photo_only_by_choice(server, pair, open_page, audit):
+    server.site.settings.set_shopfront(Shopfront(feedback=True))
+    page, notes = open_page(server.url, **PHONE), server.catalog.feedback.notes
+    choose(page, pair)
+    page.get_by_role("button", name="Kestrel Lager", exact=True).tap()
+    assert headline(page) == "Kestrel Lager"
+    audit(page)
+    page.get_by_role("button", name="None of these").tap()
+    page.get_by_text("Thank you").wait_for()
+    assert [(note.product, note.shown, note.has_photo) for note in notes()] == [("", "kestrel-lager", False)]
+
+    page.get_by_role("button", name="Sunvale Orange", exact=True).tap()
+    page.get_by_label("Send my photo along").check()
+    page.get_by_role("button", name="This one: Sunvale Orange").tap()
+    page.get_by_text("Thank you").wait_for()
+    [sent] = [note for note in notes() if note.has_photo]
+    assert sent.product == "sunvale-orange"
+    assert Image.open(io.BytesIO(server.catalog.feedback.photo(sent.id))).width < 600
 
 
 def test_words_alone_find_a_product(storefront, open_page):

@@ -1,4 +1,4 @@
-"""Imports, training runs, re-indexing and evaluations in the background."""
+"""Imports, audits, training runs, re-indexing and evaluations in the background."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +9,9 @@ from flask.typing import ResponseReturnValue
 from packlens.indexer.store.overview import Status
 from packlens.webui.api.spec import Api, answer
 from packlens.webui.auth.tokens import READ, WRITE, tokens
+from packlens.webui.jobs.orders import task_of
 from packlens.webui.jobs.records import Job
-from packlens.webui.schemas.manager import NewJob, Resumption, task_of
+from packlens.webui.schemas.manager import NewJob, Resumption
 from packlens.webui.site import site
 
 api = Api("jobs", __name__)
@@ -40,10 +41,10 @@ def list_jobs() -> ResponseReturnValue:
 @api.post("/api/jobs")
 @api.auth_required(tokens, roles=[WRITE])
 @api.takes(NewJob, "files", "order")
-@api.answers(Job, 401, 409, 413, 422, status=202)
+@api.answers(Job, 401, 404, 409, 413, 422, status=202)
 def start_job(order: dict[str, Any]) -> ResponseReturnValue:
     """Start a job. One runs at a time."""
-    return answer(site().jobs.start(*task_of(order)), 202)
+    return answer(site().jobs.start(*task_of(order, site().jobs.ledger)), 202)
 
 
 @api.get("/api/jobs/<id>")
@@ -76,7 +77,7 @@ def cancel_job(id: str) -> ResponseReturnValue:
 @api.takes(Resumption, "query", "query")
 @api.answers(Job, 401, 404, 409, status=202)
 def resume_job(id: str, query: dict[str, Any]) -> ResponseReturnValue:
-    """Go on with a job that stopped early, or run an evaluation again."""
+    """Go on with a job that stopped early, or run a finished evaluation again as a new job."""
     return answer(site().jobs.resume(id, query["confirmed"]), 202)
 
 

@@ -10,27 +10,18 @@ from flask.typing import ResponseReturnValue
 from packlens import photos
 from packlens.errors import NotFoundError
 from packlens.indexer.store.products import storable
-from packlens.records import Product
+from packlens.records import PRICING, Product
 from packlens.webui.api.spec import Api, answer
 from packlens.webui.auth.tokens import READ, STOCK, WRITE, bearer, rights, tokens
 from packlens.webui.schemas.manager import NewPhotos, NewProduct, ProductPatch, contents
 from packlens.webui.schemas.shopper import Browsing, ImageSize
-from packlens.webui.settings import Shopfront
 from packlens.webui.site import site
-from packlens.webui.visibility import ShownProduct, shown
+from packlens.webui.visibility import ProductPage, ShownProduct, shown_page, shown_product
 
 api = Api("products", __name__)
 
 _YEAR = 365 * 24 * 3600
-_PRICE_AND_STOCK = {"price", "currency", "in_stock"}
-
-
-@dataclass(frozen=True)
-class ProductPage:
-    """Give `next` as `after` for the page that follows; it is null on the last."""
-
-    products: tuple[ShownProduct, ...]
-    next: int | None
+_PRICE_AND_STOCK = {*PRICING, "currency", "in_stock"}
 
 
 @dataclass(frozen=True)
@@ -38,25 +29,23 @@ class Categories:
     categories: tuple[str, ...]
 
 
-def _audience() -> Shopfront | None:
-    """None for a token that may read everything."""
+def _is_manager() -> bool:
+    """Whether the request has a token that may read everything."""
     if (token := bearer()) is None and request.authorization and request.authorization.type == "bearer":
         abort(401, "The token is not valid.")
-    return None if token and READ in rights(token) else site().settings.shopfront()
+    return token is not None and READ in rights(token)
 
 
 def _product(product_id: str, status: int = 200) -> ResponseReturnValue:
-    audience, detail = _audience(), site().catalog.product(product_id)
-    return answer(shown(detail.product, [photo.image for photo in detail.photos], audience), status)
+    return answer(shown_product(site(), product_id, manager=_is_manager()), status)
 
 
 @api.get("/api/products")
 @api.takes(Browsing, "query", "query")
-@api.answers(ProductPage, 401)
+@api.answers(ProductPage, 401, 422)
 def list_products(query: dict[str, Any]) -> ResponseReturnValue:
-    """A page of products, in the order they were added."""
-    audience, page = _audience(), site().catalog.products(**query)
-    return answer(ProductPage(tuple(shown(p.product, [p.image], audience) for p in page.products), page.next))
+    """A page of products: the best for `text` first, and otherwise in the order they were added."""
+    return answer(shown_page(site(), query, manager=_is_manager()))
 
 
 @api.post("/api/products")
@@ -65,8 +54,8 @@ def list_products(query: dict[str, Any]) -> ResponseReturnValue:
 @api.answers(ShownProduct, 401, 409, 413, 422, status=201)
 def add_product(fields: dict[str, Any]) -> ResponseReturnValue:
     """Add a product with its photos. It can be found at once."""
-    images = contents(fields.pop("photos"))
-    site().catalog.add(Product(**fields), images)
+    images, private = contents(fields.pop("photos")), fields.pop("private")
+    site().catalog.add(Product(**fields), images, private=private)
     return _product(fields["id"], 201)
 
 
@@ -82,7 +71,7 @@ def get_product(id: str) -> ResponseReturnValue:
 @api.takes(ProductPatch, "json", "fields")
 @api.answers(ShownProduct, 401, 404, 409, 422)
 def edit_product(id: str, fields: dict[str, Any]) -> ResponseReturnValue:
-    """Change a product's fields, or remove some of its photos."""
+    """Change a product's fields or photos, or hand earlier changes back to its source."""
     if request.get_json(silent=True) is None:
         abort(400, "Send the changes as JSON, with Content-Type: application/json.")
     if WRITE not in rights(tokens.current_user) and (others := fields.keys() - _PRICE_AND_STOCK):
@@ -106,7 +95,7 @@ def remove_product(id: str) -> ResponseReturnValue:
 @api.answers(ShownProduct, 401, 404, 409, 413, 422)
 def add_photos(fields: dict[str, Any]) -> ResponseReturnValue:
     """Add photos to a product."""
-    site().catalog.edit(fields["product"], add_photos=contents(fields["photos"]))
+    site().catalog.edit(fields["product"], add_photos=contents(fields["photos"]), private=fields["private"])
     return _product(fields["product"])
 
 
@@ -119,16 +108,19 @@ def list_categories() -> ResponseReturnValue:
 
 @api.get("/images/<digest>.jpg")
 @api.takes(ImageSize, "query", "query")
-@api.answers("image/jpeg", 404)
+@api.answers("image/jpeg", 401, 404)
 def image(digest: str, query: dict[str, Any]) -> Response:
     """A catalog photo, by the hash that a product or a search result gives."""
+    return image_response(digest, query.get("side"), private=_is_manager())
+
+
+def image_response(digest: str, side: int | None, *, private: bool) -> Response:
+    """With `private`, a private photo is served too, and so no cache may keep the answer."""
     if not storable(digest):
         raise NotFoundError("The catalog has no such photo.")
-    jpeg = site().catalog.image(digest)
-    response = Response(_reduced(jpeg, query["side"]) if "side" in query else jpeg, mimetype="image/jpeg")
-    response.cache_control.public, response.cache_control.max_age = True, _YEAR
-    response.cache_control.immutable = True
-    return response
+    jpeg = site().catalog.image(digest, private=private)
+    caching = "no-store" if private else f"public, max-age={_YEAR}, immutable"
+    return Response(_reduced(jpeg, side) if side else jpeg, mimetype="image/jpeg", headers={"Cache-Control": caching})
 
 
 @functools.lru_cache(maxsize=64)

@@ -17,7 +17,7 @@ api = Api("search", __name__)
 
 @dataclass(frozen=True)
 class SearchAnswer(SearchResult):
-    """What `packlens search --json` prints. `verdict` is null without a photo. Boxes lie within `size`."""
+    """What `packlens search --json` prints. Without a photo `verdict` is null, or "none". Boxes lie within `size`."""
 
     photo: str | None = None
 
@@ -37,8 +37,8 @@ def search_photo(query: dict[str, Any]) -> Response:
     """Search by a photo, by words, by both, or for products like one product."""
     if (upload := query.pop("photo", None)) is not None:
         g.photo = upload.filename
-    elif "crop" in query:
-        raise InvalidError("A crop needs a photo.")
+    elif "crop" in query or query.get("all"):
+        raise InvalidError("`crop` and `all` need a photo.")
     return jsonify(site().search(None if upload is None else upload.read(), query).to_json(g.get("photo")))
 
 

@@ -20,9 +20,11 @@ UNREAD = "PACKLENS_UNREAD"
 """The header that marks a request whose body the server did not take."""
 
 _LOGIN_ATTEMPTS = "10 per minute; 60 per hour"
+_NOTES = "20 per hour"
 _PASSWORD_CHECKS = ("account.log_in", "account.change_password")
-_SEARCHES = ("api_search.search_photo", "api_search.search_words", "shop.search")
-_PUBLIC_PHOTOS = _SEARCHES
+_SEARCHES = ("api_search.search_photo", "api_search.search_words", "results.search", "results.regions")
+_FEEDBACK = ("api_feedback.send_feedback",)
+_PUBLIC_PHOTOS = _SEARCHES + _FEEDBACK
 _UPLOADS = ("api_jobs.start_job", "jobs.start")
 
 
@@ -58,8 +60,13 @@ def limit(app: Flask, searches_a_minute: int) -> None:
         exempt_when=_is_exempt,
         error_message=lambda: _("That is too many searches at once. Wait a minute."),
     )
+    notes = limiter.limit(_NOTES, exempt_when=_is_exempt, error_message="That is enough feedback for now.")
     throttled: Any
-    for throttled, endpoints in ((logins, _PASSWORD_CHECKS), (searches, _SEARCHES if searches_a_minute else ())):
+    for throttled, endpoints in (
+        (logins, _PASSWORD_CHECKS),
+        (notes, _FEEDBACK),
+        (searches, _SEARCHES if searches_a_minute else ()),
+    ):
         for endpoint in endpoints:
             app.view_functions[endpoint] = throttled(app.view_functions[endpoint])
 

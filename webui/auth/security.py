@@ -10,7 +10,6 @@ from flask_login import LoginManager, UserMixin
 from flask_talisman import Talisman
 from flask_wtf import CSRFProtect
 
-from packlens.webui.errors import is_api
 from packlens.webui.site import site
 
 MANAGE = "/manage"
@@ -66,7 +65,9 @@ def secure(app: Flask) -> None:
 
     @app.after_request
     def allow_listed_origins(response: Response) -> Response:
-        if not is_api():
+        if request.endpoint == "static":
+            response.access_control_allow_origin = "*"
+        if request.endpoint == "static" or request.path.startswith(MANAGE):
             return response
         if request.origin and (origins := site().settings.shopfront().origins):
             exactly = [re.compile(re.escape(origin) + r"\Z") for origin in origins]

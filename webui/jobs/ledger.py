@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 
 from packlens.catalog import Catalog
 from packlens.errors import NotFoundError
-from packlens.webui.jobs.records import Job, load_job
+from packlens.webui.jobs.records import Job, Kind, load_job
+from packlens.webui.jobs.uploads import Upload
 
 ID_PATTERN = "[0-9a-f]{16}"
 _SILENCE = timedelta(minutes=2)  # A running job reports every second, unless the database is busy.
@@ -28,6 +29,9 @@ class Ledger:
 
     def folder(self, job_id: str) -> Path:
         return self._root / job_id
+
+    def upload(self, job: Job) -> Upload:
+        return Upload(self.folder(job.id), job.task.file)
 
     def lock(self, job_id: str) -> FileLock:
         """Held by the server for as long as the job runs, and so released however that server ends."""
@@ -46,6 +50,13 @@ class Ledger:
     def all(self) -> list[Job]:
         """Newest first."""
         return [self._checked(load_job(row)) for row in self._table.rows()]
+
+    def running(self) -> Job | None:
+        return next((job for job in self.all() if job.state == "running"), None)
+
+    def finished(self, kind: Kind) -> list[Job]:
+        """Newest first."""
+        return [job for job in self.all() if (job.task.kind, job.state) == (kind, "done")]
 
     def get(self, job_id: str) -> Job:
         rows = self._table.rows(job_id) if re.fullmatch(ID_PATTERN, job_id) else []

@@ -1,13 +1,15 @@
 """What a job is asked to do, and how far it has come."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
 from packlens.indexer.sources import Folders
+from packlens.indexer.store.overview import ModelStatus
 
-Kind = Literal["import", "train", "reindex", "evaluate", "keep", "rollback"]
+Kind = Literal["import", "train", "reindex", "evaluate", "keep", "rollback", "audit"]
 State = Literal["running", "done", "failed", "cancelled", "interrupted", "unconfirmed"]
 
 
@@ -16,6 +18,7 @@ class Task:
     """`file` is the name of the upload, and `source` the name under which the catalog knows its products.
 
     `keep` makes a new model live at once; otherwise it waits as the candidate for a job of the kind "keep".
+    `seen` has the ids of the models that it was ordered beside, and `revision` is that of the preview it applies.
     """
 
     kind: Kind
@@ -29,6 +32,13 @@ class Task:
     keep: bool = False
     backbone: str | None = None
     reader: str | None = None
+    encoding: str | None = None
+    link: str | None = None
+    currency: str | None = None
+    kept: bool = False
+    skip_copies: bool = False
+    seen: str | None = None
+    revision: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +67,13 @@ class Job:
 
     @property
     def can_resume(self) -> bool:
-        """A finished evaluation may run again, on the models of the day."""
+        """A finished evaluation may run again, as a new job on the models of the day."""
         return self.state != "running" and (self.state != "done" or self.task.kind == "evaluate")
+
+
+def models_seen(models: Mapping[str, ModelStatus]) -> str:
+    """A task's `seen`."""
+    return ",".join(models[state].id for state in ("live", "previous", "candidate") if state in models)
 
 
 load_job = TypeAdapter(Job).validate_python

@@ -14,9 +14,9 @@ from typing import IO, Any
 from filelock import FileLock
 
 from packlens.catalog import Catalog
-from packlens.errors import BusyError, InvalidError, NotFoundError
+from packlens.errors import BusyError, InvalidError, NotFoundError, StaleError
 from packlens.webui.jobs.ledger import Ledger, now
-from packlens.webui.jobs.records import Job, Task
+from packlens.webui.jobs.records import Job, Task, models_seen
 from packlens.webui.jobs.uploads import Upload
 from packlens.webui.jobs.work import ROWS_FILE, report_folder
 
@@ -25,27 +25,49 @@ KEPT_JOBS = 30
 
 class Jobs:
     def __init__(self, catalog: Catalog, location: str | None) -> None:
-        self.ledger = Ledger(catalog)
+        self._catalog, self.ledger = catalog, Ledger(catalog)
         self._location = str(catalog.folder) if catalog.is_folder else location
         self._starting = threading.Lock()
         self._workers: dict[FileLock, threading.Thread] = {}
 
     def start(self, task: Task, upload: IO[bytes] | None = None) -> Job:
-        with self._starting:
+        with self._starting, upload or contextlib.nullcontext():
             self._require_idle()
-            for old in self.ledger.all()[KEPT_JOBS - 1 :]:
-                self.ledger.delete(old.id)
+            self.require_models(task.seen)
             job_id = secrets.token_hex(8)
             if upload:
                 self._receive(job_id, Upload(self.ledger.folder(job_id), task.file).file, upload)
+            for old in self.ledger.all()[KEPT_JOBS - 1 :]:
+                self.ledger.delete(old.id)
             return self._launch(job_id, task)
 
     def apply(self, job_id: str) -> Job:
-        """Run the import that a preview showed."""
-        return self._again(job_id, "can_apply", "Only a finished preview can be applied.", preview=False)
+        """Run the import that a preview showed. One that prunes fails if the catalog has changed since."""
+        with self._starting:
+            job = self.ledger.get(job_id)
+            if not job.can_apply:
+                raise BusyError("Only a finished preview can be applied.")
+            return self._again(
+                job, preview=False, revision=(job.result or {}).get("revision", "") if job.task.prune else None
+            )
 
     def resume(self, job_id: str, confirmed: bool = False) -> Job:
-        return self._again(job_id, "can_resume", "This job is running or has finished.", confirmed=confirmed)
+        job = self.ledger.get(job_id)
+        if not job.can_resume:
+            raise BusyError("This job is running or has finished.")
+        if job.state == "done":
+            return self.start(job.task, self.ledger.upload(job).open() if job.task.file else None)
+        with self._starting:
+            if job.task.kind in ("keep", "rollback"):
+                self.require_models(job.task.seen)
+            if job.task.revision is not None and job.state != "unconfirmed":  # Its preview no longer holds.
+                return self._again(job, preview=True, revision=None)
+            return self._again(job, confirmed=confirmed)
+
+    def require_models(self, seen: str | None) -> None:
+        """Raise unless the catalog's models are those of a page, which may have been left open."""
+        if seen and seen != models_seen(self._catalog.status().models):
+            raise StaleError("The models have changed since that page was loaded, so nothing was done. Look again.")
 
     def cancel(self, job_id: str) -> Job:
         """The job stops at its next step."""
@@ -78,7 +100,7 @@ class Jobs:
             watcher.join()
 
     def _require_idle(self) -> None:
-        if any(job.state == "running" for job in self.ledger.all()):
+        if self.ledger.running():
             raise BusyError("Another job is running. Wait for it, or cancel it.")
         if not self._location:
             raise InvalidError("Jobs on PostgreSQL need the database's URL as the server's `location` option.")
@@ -92,13 +114,9 @@ class Jobs:
             self.ledger.delete(job_id)
             raise InvalidError(f"The upload cannot be stored: {error.strerror}.") from error
 
-    def _again(self, job_id: str, allowed: str, refusal: str, **changes: Any) -> Job:
-        with self._starting:
-            job = self.ledger.get(job_id)
-            if not getattr(job, allowed):
-                raise BusyError(refusal)
-            self._require_idle()
-            return self._launch(job.id, dataclasses.replace(job.task, **changes))
+    def _again(self, job: Job, **changes: Any) -> Job:
+        self._require_idle()
+        return self._launch(job.id, dataclasses.replace(job.task, **changes))
 
     def _launch(self, job_id: str, task: Task) -> Job:
         self.ledger.folder(job_id).mkdir(parents=True, exist_ok=True)

@@ -5,14 +5,17 @@ import shutil
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO
 
 from packlens.errors import SourceError
+from packlens.indexer.sources.locations import SUFFIXES
 from packlens.records import Progress
 
 MAX_FILES = 500_000
 MAX_GROWTH = 20  # Photos do not shrink in a zip, and tables shrink about tenfold.
 _ALWAYS_FITS = 50_000_000
 _TABLES = (".csv", ".tsv", ".xlsx", ".xml")
+_NO_PHOTOS = "was not uploaded. Upload a zip of the table with its photos, or give their URLs in the table"
 # Python unpacks the other methods without a bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
@@ -26,10 +29,13 @@ class Upload:
         self.file = self.folder / f"source{suffix[0] if suffix else ''}"
         self._unpacked = self.folder / "unpacked"
 
+    def open(self) -> IO[bytes]:
+        self._require_file()
+        return self.file.open("rb")
+
     def source(self, progress: Progress) -> Path:
         """The table; or of a zip, its one table, or else its folder of photos."""
-        if not self.file.exists():
-            raise SourceError(f"{self.name} is no longer on this server. Upload it again.")
+        self._require_file()
         if self.file.suffix != ".zip":
             return self.file
         if not self._unpacked.exists():
@@ -39,23 +45,33 @@ class Upload:
             unpack(self.file, draft, progress)
             draft.rename(self._unpacked)
         top = _visible(self._unpacked)
-        wrapper = top[0] if len(top) == 1 and top[0].is_dir() else None
-        tables = [path for path in (_visible(wrapper) if wrapper else top) if path.suffix.lower() in _TABLES]
-        if len(tables) > 1:
-            raise SourceError(f"{self.name} holds several tables: {', '.join(t.name for t in tables)}. Keep one.")
-        if tables:
+        folders, loose = (
+            [path for path in top if path.is_dir()],
+            [path for path in top if path.name.lower().endswith(SUFFIXES)],
+        )
+        wrapper = folders[0] if len(folders) == 1 and not loose else None
+        if tables := _tables(top) or _tables(_visible(wrapper) if wrapper else []) or _deeper_tables(folders):
+            if len(tables) > 1:
+                raise SourceError(
+                    f"{self.name} holds several tables: {', '.join(t.name for t in tables[:9])}. Keep one."
+                )
             return tables[0]
         # Zipping a folder wraps the photos in it, and names the zip after it. Any other folder is a label.
-        return wrapper if wrapper and re.match(re.escape(wrapper.name) + r"[. ]", self.name) else self._unpacked
+        return wrapper if wrapper and re.match(re.escape(wrapper.name) + r"(?![^\W\d_])", self.name) else self._unpacked
 
     def plain(self, message: str) -> str:
         """A message in the uploader's terms, without this server's paths."""
         for path, said in ((f"{self._unpacked}/", ""), (self._unpacked, self.name), (self.file, self.name)):
             message = message.replace(str(path), said)
-        return message.replace(f"{self.folder}/", "")
+        absent = "is not in the zip" if self.file.suffix == ".zip" else _NO_PHOTOS
+        return message.replace(f"{self.folder}/", "").replace("no such file", absent)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _require_file(self) -> None:
+        if not self.file.exists():
+            raise SourceError(f"{self.name} is no longer on this server. Upload it again.")
 
 
 def unpack(archive: Path, folder: Path, progress: Progress) -> None:
@@ -97,4 +113,18 @@ def _check(archive: Path, members: list[zipfile.ZipInfo], free: int) -> None:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX", "~$")))
+
+
+def _tables(paths: list[Path]) -> list[Path]:
+    return [path for path in paths if path.suffix.lower() in _TABLES and path.is_file()]
+
+
+def _deeper_tables(folders: list[Path]) -> list[Path]:
+    """Those nearest the top. XML among photos is seldom a feed."""
+    while folders:
+        inside = [path for folder in folders for path in _visible(folder)]
+        if tables := [path for path in _tables(inside) if path.suffix.lower() != ".xml"]:
+            return tables
+        folders = [path for path in inside if path.is_dir()]
+    return []

@@ -1,18 +1,23 @@
 """What each kind of job does, and the result that it records."""
 
 import dataclasses
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from packlens.catalog import Catalog
 from packlens.indexer.store.models import State
+from packlens.indexer.store.products import BY_HAND
 from packlens.records import Progress, as_json
 from packlens.webui.jobs.records import Task
 from packlens.webui.jobs.uploads import Upload
+from packlens.webui.wording import for_the_site
 
 ROWS_FILE = "rows.csv"
 _SHOWN_ROWS = 100
-_COUNTS = ("kind", "added", "changed", "unchanged", "removed", "failed", "unlisted")
+_COUNTS = ("kind", "added", "changed", "unchanged", "removed", "failed", "unlisted", "left_out")
+_READING = ("columns", "attributes", "encoding", "revision")
+_SHOWN_FINDINGS, _SHOWN_PRODUCTS = 100, 12
 _NEWS_FIRST = ("failed", "removed", "changed", "added", "unchanged")
 
 
@@ -21,18 +26,22 @@ def report_folder(job_folder: Path, model: str) -> Path:
 
 
 def perform(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> dict[str, Any]:
+    result = {}
     match task.kind:
         case "import":
             return _import(catalog, task, folder, progress)
         case "evaluate":
             return _evaluate(catalog, task, folder, progress)
+        case "audit":
+            return _audit(catalog, progress)
         case "train":
-            return as_json(catalog.train(keep=task.keep, progress=progress))
+            result = as_json(catalog.train(keep=task.keep, progress=progress))
         case "reindex":
             catalog.reindex(backbone=task.backbone, reader=task.reader, keep=task.keep, progress=progress)
         case "keep" | "rollback":
             catalog.use_model("candidate" if task.kind == "keep" else "previous", progress=progress)
-    return {}
+    waits, models = task.kind in ("train", "reindex") and not task.keep, catalog.status().models
+    return result | {"model": models["candidate" if waits and "candidate" in models else "live"].id}
 
 
 def _reading(task: Task, upload: Upload) -> dict[str, Any]:
@@ -41,6 +50,7 @@ def _reading(task: Task, upload: Upload) -> dict[str, Any]:
 
 def _import(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> dict[str, Any]:
     upload = Upload(folder, task.file)
+    sources = catalog.status().sources
     report = catalog.index(
         upload.source(progress),
         name=task.source,
@@ -48,25 +58,47 @@ def _import(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> d
         # A preview shows a large removal instead of stopping at it.
         confirmed=task.confirmed or task.preview,
         dry_run=task.preview,
+        seen=task.revision,
+        encoding=task.encoding,
+        link=task.link,
+        currency=task.currency,
         progress=progress,
         **_reading(task, upload),
     )
-    rows = tuple(dataclasses.replace(row, cause=upload.plain(row.cause)) for row in report.rows)
+    rows = tuple(dataclasses.replace(row, cause=for_the_site(upload.plain(row.cause))) for row in report.rows)
     dataclasses.replace(report, rows=rows).write_csv(folder / ROWS_FILE)
-    news = sorted(rows, key=lambda row: _NEWS_FIRST.index(row.status))
-    shown = [dataclasses.asdict(row) for row in news[:_SHOWN_ROWS]]
-    return {name: getattr(report, name) for name in _COUNTS} | {"rows": shown, "row_count": len(rows)}
+    by_status = [[row for row in rows if row.status == status] for status in _NEWS_FIRST]
+    notes = [for_the_site(upload.plain(note)) for note in report.notes]
+    return as_json(
+        {name: getattr(report, name) for name in _COUNTS + _READING}
+        | {"rows": [row for same in by_status for row in same[:_SHOWN_ROWS]], "row_count": len(rows), "notes": notes}
+        | {"new_beside": [] if task.source in sources else sorted(sources.keys() - {BY_HAND})}
+    )
+
+
+def _audit(catalog: Catalog, progress: Progress) -> dict[str, Any]:
+    """`counts` has the number of findings of each kind, of which the first are listed."""
+    audit = catalog.audit(progress=progress)
+    counts: Counter[str] = Counter()
+    listed = []
+    for finding in audit.findings:
+        counts[finding.kind] += 1
+        if counts[finding.kind] <= _SHOWN_FINDINGS:
+            first = {"products": finding.products[:_SHOWN_PRODUCTS], "images": finding.images[:_SHOWN_PRODUCTS]}
+            titles = [catalog.product(product).product.title for product in first["products"]]
+            more = {"titles": titles, "product_count": len(finding.products), "advice": for_the_site(finding.advice)}
+            listed.append(as_json(vars(finding) | first | more))
+    return {"products": audit.products, "photos": audit.photos, "counts": counts, "findings": listed}
 
 
 def _evaluate(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> dict[str, Any]:
-    """The live model beside the candidate or, without one, the previous model. Without an upload, a holdout."""
+    """The live model beside the candidate or, without one, the previous model. Without test photos, a holdout."""
     catalog.require_products()
-    models = catalog.status().models
-    if not task.file:
+    if not task.file and not task.kept:
         held = catalog.evaluate(holdout=True, report=report_folder(folder, "holdout"), progress=progress)
         return {"models": {"holdout": held.to_json()}}
-    upload = Upload(folder, task.file)
-    queries, results = upload.source(progress), {}
+    upload, models, results = Upload(folder, task.file), catalog.status().models, {}
+    queries = {"queries": upload.source(progress), **_reading(task, upload)} if task.file else {"kept": True}
     rivals: list[State] = ["candidate", "previous"]
     compared: list[State] = ["live", *[state for state in rivals if state in models][:1]]
     for state in compared:
@@ -75,11 +107,13 @@ def _evaluate(catalog: Catalog, task: Task, folder: Path, progress: Progress) ->
             progress(f"{stage} ({state} model)", done, total)
 
         evaluation = catalog.evaluate(
-            queries,
             model=state,
+            against=None if state == "live" else "live",
+            skip_copies=task.skip_copies,
             report=report_folder(folder, state),
             progress=report_progress,
-            **_reading(task, upload),
-        )
-        results[state] = evaluation.to_json() | {"created": models[state].created}
+            **queries,
+        ).to_json()
+        warnings = [for_the_site(upload.plain(warning)) for warning in evaluation["warnings"]]
+        results[state] = evaluation | {"created": models[state].created, "warnings": warnings}
     return {"models": results}

@@ -17,6 +17,7 @@ from packlens.errors import CatalogError, ConfirmationError, PacklensError
 from packlens.webui.jobs.ledger import Ledger
 from packlens.webui.jobs.uploads import Upload
 from packlens.webui.jobs.work import perform
+from packlens.webui.wording import for_the_site
 
 _REPORT_EVERY, _ASK_EVERY = 0.7, 0.2  # Seconds.
 
@@ -58,7 +59,7 @@ def run(catalog: Catalog, job_id: str) -> None:
         ending = {"state": "cancelled", "message": "Cancelled. What was finished before that is kept."}
     except PacklensError as error:
         state = "unconfirmed" if isinstance(error, ConfirmationError) else "failed"
-        ending = {"state": state, "message": upload.plain(str(error))}
+        ending = {"state": state, "message": for_the_site(upload.plain(str(error)))}
     ledger.update(job_id, cancelling=False, **progress.latest, **ending)
     if ending["state"] == "done" and task.kind == "import" and not task.preview:
         upload.discard()

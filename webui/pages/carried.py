@@ -19,6 +19,10 @@ class Carried:
     field: str
     preview: str
 
+    @property
+    def digest(self) -> str:
+        return photos.content_hash(self.field.encode())
+
 
 def carry(photo: bytes) -> Carried:
     pixels = photos.decode(photo).pixels

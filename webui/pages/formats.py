@@ -1,10 +1,15 @@
 """How templates write prices, times and links."""
 
-from datetime import datetime
+import re
+import secrets
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
+from urllib.parse import urlencode
 
-from flask import Flask
+from babel.numbers import is_currency, parse_pattern
+from flask import Flask, request
+from flask_babel import get_locale
 
 from packlens.errors import CatalogError
 from packlens.webui.settings import Shopfront
@@ -13,14 +18,24 @@ from packlens.webui.visibility import web_link
 
 
 def money(price: Decimal, currency: str) -> str:
-    """Never rounded: 1.5 reads 1.50, and 1.239 and 300 stay as they are."""
-    whole, _, cents = f"{price:,f}".partition(".")
-    amount = f"{whole}.{cents.rstrip('0'):0<2}" if cents else whole
-    return f"{amount}\N{NO-BREAK SPACE}{currency}".strip()
+    """As the shopper's locale writes it, and never rounded. A price in no known currency gains no decimals."""
+    locale, known = get_locale(), is_currency(currency)
+    pattern = parse_pattern(locale.currency_formats["standard"].pattern)
+    if not known and "." not in f"{price:f}":
+        pattern.frac_prec = (0, 0)
+    written = pattern.apply(price, locale, currency, currency_digits=known, decimal_quantization=False)
+    # Babel leaves out the space that CLDR puts between letters and digits.
+    return re.sub(r"(?<=[^\W\d])(?=\d)", "\N{NO-BREAK SPACE}", written).strip()
+
+
+def this_page(**changes: Any) -> str:
+    """The current address with other values for some fields. None drops one."""
+    values = request.args.to_dict(flat=False) | changes
+    return "?" + urlencode({name: value for name, value in values.items() if value is not None}, doseq=True)
 
 
 def moment(stamp: str) -> str:
-    return datetime.fromisoformat(stamp).strftime("%Y-%m-%d %H:%M UTC")
+    return datetime.fromisoformat(stamp).astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
 def _context() -> dict[str, Any]:
@@ -33,4 +48,5 @@ def _context() -> dict[str, Any]:
 def add_formats(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(money=money, moment=moment, web_link=web_link, thousands="{:,}".format)
+    app.jinja_env.globals.update(this_page=this_page, once=secrets.token_urlsafe)
     app.context_processor(_context)

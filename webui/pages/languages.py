@@ -36,7 +36,7 @@ class _Languages(Domain):
         if request.path.startswith(("/manage", "/api/")):
             return _ENGLISH
         g.translated = True
-        for tag in (request.args.get("lang", ""), *(tag for tag, quality in request.accept_languages[:20] if quality)):
+        for tag in (tag for tag, quality in request.accept_languages[:20] if quality):
             # A language may be known where its pairing with a region is not.
             if (locale := _parsed(tag) or _parsed(tag.partition("-")[0])) and self._nearest(locale):
                 return locale
@@ -70,7 +70,8 @@ def _compiled(file: Path) -> tuple[str, Translations]:
 def translate(app: Flask, own: Path | None) -> None:
     languages = _Languages([SHIPPED, own] if own else [SHIPPED])
     Babel(app, locale_selector=languages.wanted).domain_instance = languages
-    app.jinja_env.globals["language"] = lambda: get_locale() or _ENGLISH
+    app.jinja_env.globals["language"] = get_locale
+    app.jinja_env.filters["tag"] = lambda locale: str(locale).replace("_", "-")
 
     @app.after_request
     def vary(response: Response) -> Response:

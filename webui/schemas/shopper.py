@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any
+from typing import Any, get_args
 
 from apiflask import Schema, fields, validators
 from flask import request
 from marshmallow import EXCLUDE, ValidationError, post_load
+from werkzeug.datastructures import MultiDict
+
+from packlens.search.answer import Verdict
 
 MAX_TOP = 500
 _FRACTION = r"(?:0|1|[01]?\.[0-9]{1,20})"
@@ -22,7 +25,7 @@ def line(description: str, longest: int = 600, **options: Any) -> fields.String:
     return fields.String(validate=checks, metadata={"description": description}, **options)
 
 
-def price(description: str, **options: Any) -> fields.String:
+def amount(description: str, **options: Any) -> fields.String:
     check = whole(r"[0-9]{1,15}(?:\.[0-9]{1,6})?", "Write it as a number, such as 2.50.")
     return fields.String(validate=check, metadata={"description": description}, **options)
 
@@ -37,42 +40,68 @@ def mapping(written: Iterable[str]) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in written)}
 
 
-class Query(Schema):
+def several(description: str) -> fields.List:
+    return fields.List(line(""), validate=validators.Length(max=100), metadata={"description": description})
+
+
+class Filtering(Schema):
+    """Loads as the keywords of `Filters`."""
+
+    category = several("Only products in or below one of these categories.")
+    brand = several("Only products of one of these brands.")
+    min_price = fields.Float(validate=validators.Range(0, 10**15))
+    max_price = fields.Float(validate=validators.Range(0, 10**15))
+    currency = line("That of the price bounds. The catalog's commonest by default.", 20)
+    in_stock = fields.Boolean(metadata={"description": "true leaves out what is sold out; false leaves only that."})
+    attributes = pairs("NAME=VALUE, any number of times. Only published attributes.", data_key="attribute")
+
+    @post_load
+    def _keywords(self, query: dict[str, Any], **_: Any) -> dict[str, Any]:
+        for pair in query.pop("attributes", ()):
+            [(name, value)] = mapping([pair]).items()
+            query.setdefault("attributes", {}).setdefault(name, []).append(value)
+        for bound in query.keys() & {"min_price", "max_price"}:
+            query[bound] = Decimal(str(query[bound]))
+        return query
+
+
+class Query(Filtering):
     """Loads as the keywords of `Catalog.search`."""
 
     text = line("Words to search for, alone or with the photo.", 500)
     like = line("The id of a product: finds similar ones. Takes no photo or text.")
     top = fields.Integer(load_default=10, validate=validators.Range(1, MAX_TOP))
-    category = line("Only products of this category.")
-    brand = line("Only products of this brand.")
-    min_price = fields.Float(validate=validators.Range(0, 10**15))
-    max_price = fields.Float(validate=validators.Range(0, 10**15))
-    attributes = pairs("NAME=VALUE, any number of times. Only published attributes.", data_key="attribute")
-
-    @post_load
-    def _keywords(self, query: dict[str, Any], **_: Any) -> dict[str, Any]:
-        if "attributes" in query:
-            query["attributes"] = mapping(query["attributes"])
-        for bound in query.keys() & {"min_price", "max_price"}:
-            query[bound] = Decimal(str(query[bound]))
-        if "crop" in query:
-            query["crop"] = tuple(map(float, query["crop"].split(",")))
-        return query
 
 
-class PhotoQuery(Query):
-    photo = fields.File(metadata={"description": "JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF or BMP. It is not kept."})
+class _Cropped(Schema):
     crop = fields.String(
         validate=whole(",".join([_FRACTION] * 4), "Write it as LEFT,TOP,RIGHT,BOTTOM, such as 0.2,0,0.8,1."),
         metadata={"description": "LEFT,TOP,RIGHT,BOTTOM in fractions of the upright photo."},
     )
 
+    @post_load
+    def _box(self, query: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return query | {"crop": tuple(map(float, query["crop"].split(",")))} if "crop" in query else query
 
-class Browsing(Schema):
+
+class PhotoQuery(Query, _Cropped):
+    photo = fields.File(metadata={"description": "JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF or BMP. It is not kept."})
+    all = fields.Boolean(metadata={"description": "Also find every product in the photo, as `regions`."})
+
+
+class Feedback(_Cropped):
+    """Loads as the keywords of `Feedback.send`."""
+
+    product = line("The id of the product that the photo shows. Leave it out for: none of these.", load_default="")
+    shown = line("The id of the answer's first result.")
+    verdict = fields.String(validate=validators.OneOf(get_args(Verdict)))
+    photo = fields.File(metadata={"description": "Only if the shopper chose to send it along. It is kept."})
+
+
+class Browsing(Filtering):
     """Loads as the keywords of `Catalog.products`."""
 
-    text = line("An id, or words that must all be in the title, brand or labels.", 500)
-    category = line("A category's exact name.")
+    text = line("An id, a barcode or words.", 500)
     after = fields.Integer(validate=validators.Range(0, 2**31 - 1))
     limit = fields.Integer(validate=validators.Range(1, MAX_TOP))
 
@@ -81,13 +110,13 @@ class ImageSize(Schema):
     side = fields.Integer(validate=validators.OneOf([160, 400]), metadata={"description": "The longer side, at most."})
 
 
-def from_form(schema: Schema) -> dict[str, Any]:
+def from_form(schema: Schema, form: MultiDict[str, str] | None = None) -> dict[str, Any]:
     """Load a page's form or query string, where a control left blank is no value and a text area is a list."""
     given: dict[str, Any] = {}
     for name, field in schema.load_fields.items():
         key = field.data_key or name
         values: list[Any] = [file for file in request.files.getlist(key) if file.filename]
-        written = [value.replace("\r\n", "\n") for value in request.values.getlist(key)]
+        written = [value.replace("\r\n", "\n") for value in (request.values if form is None else form).getlist(key)]
         if isinstance(field, fields.List):
             written = [line for value in written for line in value.splitlines()]
         values += [value for value in written if value.strip()]

@@ -1,4 +1,4 @@
-// Asks before a removal, and follows a running job.
+// Asks before a removal, copies the script tag, and follows a running job.
 
 const POLL_EVERY = 1000; // Milliseconds.
 
@@ -7,6 +7,24 @@ addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
   else event.submitter?.setAttribute("aria-busy", "true");
 });
+
+// The server refuses a large upload unread, which a browser shows as a lost connection.
+for (const input of document.querySelectorAll("[data-limit]")) {
+  const limit = Number(input.dataset.limit);
+  input.addEventListener("change", () => {
+    input.setCustomValidity(input.files[0]?.size > limit ? `The limit is ${limit / 1e6} MB.` : "");
+  });
+}
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.addEventListener("click", async () => {
+    const field = document.getElementById(button.dataset.copy);
+    field.select();
+    if (!navigator.clipboard) return; // Without TLS there is none, and the text stays selected.
+    await navigator.clipboard.writeText(field.value);
+    button.textContent = "Copied";
+  });
+}
 
 async function follow(panel) {
   const [bar, stage, steps] = ["progress", "#stage", "#steps"].map((part) => panel.querySelector(part));

@@ -14,7 +14,7 @@ def managers_pages(name: str, import_name: str) -> APIBlueprint:
     """A blueprint under /manage. Every page but the login needs a manager, and every form its CSRF token."""
     pages = APIBlueprint(name, import_name, enable_openapi=False, url_prefix=MANAGE)
     pages.before_request(_guard)
-    pages.after_request(_keep_out_of_caches)
+    pages.after_request(_finish)
     return pages
 
 
@@ -29,6 +29,8 @@ def _guard() -> ResponseReturnValue | None:
     if request.endpoint != "account.log_in" and not current_user.is_authenticated:
         wanted = request.full_path.removeprefix(MANAGE + "/").rstrip("?") if request.method == "GET" else ""
         return redirect(url_for("account.log_in", next=wanted or None), 303)
+    if earlier := current_app.extensions["packlens.repeats"].earlier_answer():
+        return earlier
     try:
         current_app.extensions["csrf"].protect()
     except CSRFError:
@@ -36,6 +38,7 @@ def _guard() -> ResponseReturnValue | None:
     return None
 
 
-def _keep_out_of_caches(response: Response) -> Response:
+def _finish(response: Response) -> Response:
+    current_app.extensions["packlens.repeats"].remember(response)
     response.headers["Cache-Control"] = "no-store"
     return response

@@ -5,14 +5,20 @@ from flask.typing import ResponseReturnValue
 from flask_talisman import Talisman
 from marshmallow import ValidationError
 
-from packlens.errors import BusyError, InvalidError
+from packlens.audit.findings import KINDS
+from packlens.errors import BusyError, InvalidError, SourceError, StaleError
+from packlens.search.evaluation.answers import QUESTIONS
 from packlens.webui.auth.security import REPORT_POLICY
-from packlens.webui.pages.guard import complain, managers_pages
-from packlens.webui.schemas.manager import NewJob, Resumption, task_of
+from packlens.webui.jobs.orders import task_of
+from packlens.webui.jobs.records import models_seen
+from packlens.webui.pages.manage.guard import complain, managers_pages
+from packlens.webui.schemas.manager import NewJob, Resumption
 from packlens.webui.schemas.shopper import from_form
 from packlens.webui.site import site
 
 pages = managers_pages("jobs", __name__)
+pages.add_app_template_global(models_seen)
+pages.context_processor(lambda: {"max_upload": site().options.max_upload, "headings": KINDS, "questions": QUESTIONS})
 
 
 def _to_job(job_id: str) -> ResponseReturnValue:
@@ -21,17 +27,35 @@ def _to_job(job_id: str) -> ResponseReturnValue:
 
 @pages.get("/import")
 def importing() -> str:
-    return render_template("manage/import.html", status=site().catalog.status(), options=site().options)
+    return render_template("manage/import.html", status=site().catalog.status())
+
+
+@pages.get("/audit")
+def audit() -> str:
+    ledger = site().jobs.ledger
+    return render_template(
+        "manage/audit.html", job=next(iter(ledger.finished("audit")), None), running=ledger.running()
+    )
 
 
 @pages.get("/model")
 def model() -> str:
-    evaluations = [job for job in site().jobs.ledger.all() if job.task.kind == "evaluate" and job.task.file]
-    return render_template("manage/model.html", status=site().catalog.status(), evaluations=evaluations[:3])
+    ledger = site().jobs.ledger
+    evaluations = ledger.finished("evaluate")
+    scored = [(job, each) for job in evaluations for each in (job.result or {})["models"].values() if "model" in each]
+    return render_template(
+        "manage/model.html",
+        status=site().catalog.status(),
+        running=ledger.running(),
+        scores={each["model"]["id"]: (job, each) for job, each in reversed(scored)},
+        uploads=[job for job in evaluations if ledger.upload(job).file.exists()],
+        tests=site().catalog.feedback.counts().get("test", 0),
+    )
 
 
 @pages.post("/model/discard")
 def discard() -> ResponseReturnValue:
+    site().jobs.require_models(request.form.get("seen"))
     site().catalog.discard_candidate()
     flash("The candidate is discarded.")
     return redirect(url_for(".model"), 303)
@@ -44,14 +68,16 @@ def listing() -> str:
 
 @pages.post("/jobs")
 def start() -> ResponseReturnValue:
-    return _to_job(site().jobs.start(*task_of(from_form(NewJob()))).id)
+    return _to_job(site().jobs.start(*task_of(from_form(NewJob()), site().jobs.ledger)).id)
 
 
 @pages.get("/jobs/<id>")
 def show(id: str) -> str:
     job = site().jobs.ledger.get(id)
-    needs_models = job.state == "done" and job.task.kind != "import"
-    return render_template("manage/job.html", job=job, models=site().catalog.status().models if needs_models else {})
+    status = None if job.state == "running" else site().catalog.status()
+    return render_template(
+        "manage/job.html", job=job, status=status, has_upload=site().jobs.ledger.upload(job).file.exists()
+    )
 
 
 @pages.get("/jobs/<id>/progress")
@@ -95,8 +121,10 @@ def report(id: str, model: str, name: str) -> Response:
 
 @pages.errorhandler(BusyError)
 @pages.errorhandler(InvalidError)
+@pages.errorhandler(SourceError)
+@pages.errorhandler(StaleError)
 @pages.errorhandler(ValidationError)
 def _show_mistake(error: Exception) -> ResponseReturnValue:
     complain(error)
     page = ".importing" if request.form.get("kind") == "import" and not isinstance(error, BusyError) else ".listing"
-    return redirect(url_for(page), 303)
+    return redirect(url_for(".model" if isinstance(error, StaleError) else page), 303)

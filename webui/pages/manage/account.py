@@ -7,9 +7,10 @@ from flask.typing import ResponseReturnValue
 from flask_login import login_user
 from marshmallow import ValidationError
 
-from packlens.errors import InvalidError
+from packlens.errors import InvalidError, StaleError
 from packlens.webui.auth.security import Manager
-from packlens.webui.pages.guard import complain, managers_pages
+from packlens.webui.pages.manage.edits import Edit
+from packlens.webui.pages.manage.guard import complain, managers_pages
 from packlens.webui.schemas.manager import NewToken, ShopfrontForm
 from packlens.webui.schemas.shopper import from_form
 from packlens.webui.settings import Shopfront
@@ -39,7 +40,14 @@ def log_out() -> ResponseReturnValue:
 
 
 def _settings(new_token: str = "") -> str:
-    return render_template("manage/settings.html", tokens=site().credentials.tokens(), new_token=new_token)
+    tokens = site().credentials.tokens()
+    return render_template("manage/settings.html", edit=_shopfront_edit(), tokens=tokens, new_token=new_token)
+
+
+def _shopfront_edit() -> Edit:
+    now = site().settings.shopfront()
+    lines = {"published": "\n".join(now.published), "origins": "\n".join(now.origins)}
+    return Edit.of({"name": now.name, "feedback": "true" if now.feedback else ""} | lines)
 
 
 def _done(message: str) -> ResponseReturnValue:
@@ -54,9 +62,13 @@ def settings() -> str:
 
 @pages.post("/settings")
 def save_shopfront() -> ResponseReturnValue:
-    form = from_form(ShopfrontForm())
+    edit = _shopfront_edit()
+    edit.require_fresh()
+    form = from_form(ShopfrontForm(), edit.values)
     origins = (origin.strip().lower().rstrip("/") for origin in form["origins"])
-    site().settings.set_shopfront(Shopfront(form["name"], tuple(map(str.strip, form["published"])), tuple(origins)))
+    site().settings.set_shopfront(
+        Shopfront(form["name"], tuple(map(str.strip, form["published"])), tuple(origins), form["feedback"])
+    )
     return _done("The settings are saved.")
 
 
@@ -83,6 +95,7 @@ def change_password() -> ResponseReturnValue:
 
 
 @pages.errorhandler(InvalidError)
+@pages.errorhandler(StaleError)
 @pages.errorhandler(ValidationError)
 def _show_mistake(error: Exception) -> ResponseReturnValue:
     status = complain(error)

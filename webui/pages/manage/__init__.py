@@ -1,0 +1,1 @@
+"""The pages under /manage, behind the login."""
