@@ -57,9 +57,8 @@ class Server:
         self._thread = threading.Thread(target=self.run, name="server", daemon=True)
 
     def run(self) -> None:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: self.stop())
+        signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        handlers = {number: signal.signal(number, lambda *_: self.stop()) for number in signals}
         try:
             while self._deadline is None:
                 self._turn(0.2)
@@ -69,6 +68,8 @@ class Server:
             while not self._gate.is_idle() and time.monotonic() < self._deadline:
                 self._turn(0.05)
         finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
             self._server.task_dispatcher.shutdown()
             wasyncore.close_all(self._channels)
             self.site.close()

@@ -79,8 +79,9 @@ def test_each_client_that_can_be_told_apart_has_sixty_searches_a_minute(serve, b
 
     assert [refused("192.0.2.1") for _ in range(61)] == [False] * 60 + [True]
     assert refused("192.0.2.1", path="/search?text=milk")
+    assert refused("192.0.2.1", path="/api/products?text=milk")
     assert not refused("192.0.2.2")
     assert not refused("192.0.2.1", server.program)
-    assert not refused("192.0.2.1", path="/api/categories")
+    assert not refused("192.0.2.1", path="/api/products")
     assert [refused(f"2001:db8::{number + 1}") for number in range(61)].index(True) == 60
     assert not any(refused(None) for _ in range(61))

@@ -24,6 +24,7 @@ _NOTES = "20 per hour"
 _PASSWORD_CHECKS = ("account.log_in", "account.change_password")
 _SEARCHES = ("api_search.search_photo", "api_search.search_words", "results.search", "results.regions")
 _FEEDBACK = ("api_feedback.send_feedback",)
+_LISTING = "api_products.list_products"  # With words, it is a search too.
 _PUBLIC_PHOTOS = _SEARCHES + _FEEDBACK
 _UPLOADS = ("api_jobs.start_job", "jobs.start")
 
@@ -57,7 +58,7 @@ def limit(app: Flask, searches_a_minute: int) -> None:
     searches = limiter.shared_limit(
         f"{searches_a_minute} per minute",
         scope="searches",
-        exempt_when=_is_exempt,
+        exempt_when=lambda: _is_exempt() or (request.endpoint == _LISTING and not request.args.get("text")),
         error_message=lambda: _("That is too many searches at once. Wait a minute."),
     )
     notes = limiter.limit(_NOTES, exempt_when=_is_exempt, error_message="That is enough feedback for now.")
@@ -65,7 +66,7 @@ def limit(app: Flask, searches_a_minute: int) -> None:
     for throttled, endpoints in (
         (logins, _PASSWORD_CHECKS),
         (notes, _FEEDBACK),
-        (searches, _SEARCHES if searches_a_minute else ()),
+        (searches, (*_SEARCHES, _LISTING) if searches_a_minute else ()),
     ):
         for endpoint in endpoints:
             app.view_functions[endpoint] = throttled(app.view_functions[endpoint])

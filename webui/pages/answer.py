@@ -1,5 +1,6 @@
 """What a shopper's page makes of a search's result."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -58,8 +59,8 @@ def of_photo(result: SearchResult, page: int) -> Answer:
 
 def of_region(region: Region) -> Answer:
     choices = tuple(Choice(hit.id, ()) for hit in region.results[:MAX_CHOICES])
-    results = region.results[:MAX_CHOICES] if region.verdict == "choose" else region.results
-    return of_photo(SearchResult(region.verdict, region.confidence, results=results, choices=choices), 1)
+    answer = of_photo(SearchResult(region.verdict, region.confidence, results=region.results, choices=choices), 1)
+    return dataclasses.replace(answer, shelf=()) if answer.choices else answer
 
 
 def _paged(hits: Sequence[Hit], page: int) -> tuple[Sequence[Hit], int, bool]:
