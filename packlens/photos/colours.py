@@ -38,7 +38,7 @@ def declared(image: Image.Image, source: bytes | Image.Image) -> Coding | bytes 
 def eight_bit(image: Image.Image) -> Image.Image:
     """An image in a mode that resamples well: L, RGB, RGBA or CMYK."""
     if image.mode.startswith(("I", "F")):
-        values = np.array(image, np.float32)
+        values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
         peak = values.max()
         values *= 255 / (65535 if peak > 255 or "16" in image.mode else 1 if image.mode == "F" and peak <= 1 else 255)
         values += 0.5
