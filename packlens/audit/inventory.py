@@ -20,7 +20,10 @@ _BLOCK = 4096
 
 @dataclass(eq=False, slots=True)
 class Item:
-    """A product. `name` has the terms of its brand and title, and `label` the print on its pictures."""
+    """A product. `name` has the terms of its brand and title, and `label` the print on its pictures.
+
+    `meaning` is the text tower's feature of that name, if one is stored.
+    """
 
     id: str
     title: str
@@ -30,6 +33,7 @@ class Item:
     name: tuple[str, ...]
     label: Label = field(default_factory=Label)
     pictures: list["Picture"] = field(default_factory=list, repr=False)
+    meaning: np.ndarray | None = None
 
     @classmethod
     def of(cls, stored: StoredProduct) -> "Item":
@@ -64,6 +68,7 @@ class Picture:
     appearance: Appearance | None
     owners: list[Item] = field(default_factory=list, repr=False)
     near: list[tuple["Picture", float]] = field(default_factory=list, repr=False)
+    visual: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class Inventory:
 
 def take_inventory(snapshot: Snapshot, progress: Progress) -> Inventory:
     connection, keys = snapshot.connection, products.keys(snapshot.connection)
-    items, pictures, visuals = list[Item](), dict[str, Picture](), []
+    items, pictures = list[Item](), dict[str, Picture]()
     for chunk in batches(keys, 100):
         stored, photos = products.by_keys(connection, chunk), gallery.photos_of(connection, chunk)
         for key in chunk:
@@ -83,29 +88,33 @@ def take_inventory(snapshot: Snapshot, progress: Progress) -> Inventory:
             own = [photo.hash for photo in photos[key] if photo.hash != gallery.BLANK]
             for digest, found in snapshot.features(digest for digest in own if digest not in pictures).items():
                 looks = appearance_of(gallery.image(connection, digest))
-                pictures[digest] = Picture(digest, found.size, Label.read(found.words), looks)
-                visuals.append(unit(found.visual).astype(np.float16))
+                visual = unit(found.visual).astype(np.float16)
+                pictures[digest] = Picture(digest, found.size, Label.read(found.words), looks, visual=visual)
             item.pictures = [pictures[digest] for digest in own if digest in pictures]
             item.label = Label.pooled([picture.label for picture in item.pictures])
             for picture in item.pictures:
                 picture.owners.append(item)
     if len(pictures) > 1:
-        _link_neighbours(list(pictures.values()), np.stack(visuals), progress)
+        _link_neighbours(list(pictures.values()), progress)
     return Inventory(items, list(pictures.values()))
 
 
-def _link_neighbours(pictures: list[Picture], visuals: np.ndarray, progress: Progress) -> None:
+def _link_neighbours(pictures: list[Picture], progress: Progress) -> None:
     """By the backbone's features alone. The model's descriptors have learnt the very titles that are in doubt."""
     # Short of the mean, so that two photos alone can still be alike.
-    centre = visuals.mean(0, dtype=np.float32) * len(visuals) / (len(visuals) + 1)
-    index = faiss.index_factory(visuals.shape[1], "HNSW16,SQfp16", faiss.METRIC_INNER_PRODUCT)
+    centre = sum(picture.visual.astype(np.float32) for picture in pictures) / (len(pictures) + 1)
+    index = faiss.index_factory(len(pictures[0].visual), "HNSW16,SQfp16", faiss.METRIC_INNER_PRODUCT)
     faiss.ParameterSpace().set_index_parameter(index, "efSearch", 4 * _NEIGHBOURS)
+
+    def block(start: int) -> np.ndarray:
+        return unit(np.stack([picture.visual for picture in pictures[start : start + _BLOCK]]) - centre)
+
     starts = range(0, len(pictures), _BLOCK)
     for start in starts:
         progress("Comparing photos", start, 2 * len(pictures))
-        index.add(unit(visuals[start : start + _BLOCK] - centre))
+        index.add(block(start))
     for start in starts:
         progress("Comparing photos", len(pictures) + start, 2 * len(pictures))
-        cosines, places = index.search(unit(visuals[start : start + _BLOCK] - centre), _NEIGHBOURS + 1)
+        cosines, places = index.search(block(start), _NEIGHBOURS + 1)
         for own, row in enumerate(zip(places.tolist(), cosines.tolist(), strict=True), start):
             pictures[own].near = [(pictures[at], cos) for at, cos in zip(*row, strict=True) if at not in (own, -1)]

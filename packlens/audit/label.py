@@ -2,6 +2,7 @@
 
 import itertools
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -32,9 +33,9 @@ class Label:
     @classmethod
     def pooled(cls, labels: Sequence["Label"]) -> "Label":
         """Of several photos, whose scenes may show other products: a headline is what most of them have."""
-        every = tuple(dict.fromkeys(term for label in labels for term in label.terms))
+        photos_with = Counter(term for label in labels for term in label.terms)
         large = dict.fromkeys(term for label in labels for term in label.headline)
-        return cls(every, tuple(t for t in large if 2 * sum(t in label.terms for label in labels) >= len(labels)))
+        return cls(tuple(photos_with), tuple(term for term in large if 2 * photos_with[term] >= len(labels)))
 
     def shows(self, term: str) -> bool:
         """Words run together and letters are misread. Short words and numbers must stand alone."""

@@ -8,13 +8,16 @@ from collections.abc import Collection, Iterator, Sequence
 from packlens.audit.findings import Finding
 from packlens.audit.inventory import Item
 from packlens.audit.label import Label
+from packlens.audit.meanings import Meanings
 
 _RIVALS_PER_TERM = 50  # A term that more titles have suggests none of them.
 _USUAL_FROM = 0.02  # Of the labels: such a word as "straight" or "ml" names nothing.
 _KIN_FROM = 0.45  # The cosine of packs of one brand.
 _TITLES_ARE_PRINTED = 0.8  # Of the products. With fewer, the titles are translations or file names.
 # In log-odds. Chosen on faults planted in a shop of 498 spirits, and on its true titles.
-_ABSENCE, _PRESENCE, _SWAPPED = 4.0, 3.0, 1.0
+_ABSENCE, _PRESENCE, _FULL_FIT = 4.0, 3.0, 12.0
+_SWAPPED = 1.7  # Times the logarithm of the products: among more of them, more pairs fit by chance.
+_MISFIT_BELOW, _FITS_FROM = 0.35, 0.58  # Of `Meanings.fit`. Nine in ten strangers' titles fit by less than 0.3.
 
 
 class Vocabulary:
@@ -63,34 +66,39 @@ class Vocabulary:
 
 
 def wrong_titles(items: Sequence[Item]) -> Iterator[Finding]:
-    legible = [item for item in items if item.name and item.label.terms]
-    vocabulary = Vocabulary(legible)
-    unnamed = {item for item in legible if not vocabulary.names(item.label, item)}
-    are_printed = len(unnamed) <= (1 - _TITLES_ARE_PRINTED) * len(legible)
-    for item in legible:
-        if rival := _better_title(item, vocabulary):
-            said = f"reads like '{rival.title}'"
-        elif are_printed and item in unnamed and (foreign := _foreign_print(item, vocabulary)):
-            said = f"says '{' '.join(foreign[:6])}'"
+    titled = [item for item in items if item.name]
+    vocabulary, meanings = Vocabulary([item for item in titled if item.label.terms]), Meanings(titled)
+    named = {item for item in vocabulary.items if vocabulary.names(item.label, item)}
+    are_printed = len(named) >= _TITLES_ARE_PRINTED * len(vocabulary.items)
+    for item in titled:
+        fit = meanings.fit(item, item)
+        is_doubtful = item not in named and (fit is None or fit < _FITS_FROM)
+        if item.label.terms and (rival := _better_title(item, vocabulary, meanings)):
+            said = f"the label reads like '{rival.title}'"
+        elif is_doubtful and are_printed and (foreign := _foreign_print(item, vocabulary)):
+            said = f"the label says '{' '.join(foreign[:6])}'"
+        elif is_doubtful and fit is not None and fit < _MISFIT_BELOW:
+            said = "the photo shows something else"
         else:
             continue
-        yield Finding.of("wrong-title", {item.id: item.image}, f"The title is '{item.title}', but the label {said}.")
+        yield Finding.of("wrong-title", {item.id: item.image}, f"The title is '{item.title}', but {said}.")
 
 
-def _better_title(item: Item, vocabulary: Vocabulary) -> Item | None:
-    """The label lacks words that would have been read and has the rival's, or each label prefers the other's title."""
-    suggested = (vocabulary.titled.get(term, []) for term in item.label.terms if term not in item.name)
+def _better_title(item: Item, vocabulary: Vocabulary, meanings: Meanings) -> Item | None:
+    """The label lacks words that would have been read and has the rival's, or the two titles are better swapped."""
+    suggested = (vocabulary.titled.get(term, []) for term in item.label.terms + item.name)
     rivals = [rival for some in suggested if len(some) <= _RIVALS_PER_TERM for rival in some]
     leads = {}
     for rival in filter(vocabulary.items.__contains__, dict.fromkeys([*rivals, *item.look_alikes()])):
         absence, presence = vocabulary.lead(item, rival)
-        if absence <= 0 or not vocabulary.names(item.label, rival):
+        lead = absence + presence + _FULL_FIT * meanings.gain(item, rival)
+        if lead <= 0:
             continue
-        its_absence, its_presence = vocabulary.lead(rival, item)
-        if its_absence > 0 and min(presence, its_presence) >= _SWAPPED:
-            leads[rival] = True, absence + presence
-        elif absence >= _ABSENCE and presence >= _PRESENCE:
-            leads[rival] = False, absence + presence
+        its_lead = sum(vocabulary.lead(rival, item)) + _FULL_FIT * meanings.gain(rival, item)
+        if its_lead > 0 and lead + its_lead >= _SWAPPED * math.log(max(10, len(vocabulary.items))):
+            leads[rival] = True, lead + its_lead
+        elif absence >= _ABSENCE and presence >= _PRESENCE and vocabulary.names(item.label, rival):
+            leads[rival] = False, lead
     return max(leads, key=leads.__getitem__, default=None)
 
 
