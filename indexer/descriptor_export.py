@@ -1,5 +1,7 @@
 """A model's descriptors with their products' ids, as a NumPy archive for other tools."""
 
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,17 +28,19 @@ def export_descriptors(connection: Connection, model: Model, path: Path) -> int:
 
 
 def _write(connection: Connection, model: Model, path: Path) -> int:
-    """The header needs the count, so the store is read twice. Descriptors never fill the memory."""
+    """An array's header needs its length, so the rows wait in a file. They never fill the memory."""
     ids, images, width = [], [], 0
-    for product, digest, vector in _public(connection, model):
-        ids.append(product)
-        images.append("" if digest == gallery.BLANK else digest)
-        width = len(vector)
-    with path.open("wb") as labels:
-        np.savez(labels, ids=np.array(ids, str), images=np.array(images, str), model=model.token)
-    with zipfile.ZipFile(path, "a") as archive, archive.open("descriptors.npy", "w", force_zip64=True) as file:
-        npy.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (len(ids), width)})
-        file.writelines(vector.astype("<f4").tobytes() for _, _, vector in _public(connection, model))
+    with tempfile.TemporaryFile(dir=path.parent) as rows, path.open("w+b") as file:
+        for product, digest, vector in _public(connection, model):
+            ids.append(product)
+            images.append("" if digest == gallery.BLANK else digest)
+            width = len(vector)
+            rows.write(vector.astype("<f4").tobytes())
+        np.savez(file, ids=np.array(ids, str), images=np.array(images, str), model=model.token)
+        with zipfile.ZipFile(file, "a") as archive, archive.open("descriptors.npy", "w", force_zip64=True) as array:
+            npy.write_array_header_1_0(array, {"descr": "<f4", "fortran_order": False, "shape": (len(ids), width)})
+            rows.seek(0)
+            shutil.copyfileobj(rows, array)
     return len(ids)
 
 
