@@ -1,29 +1,44 @@
-"""Accuracy with the defaults on each test split, beside the image-only peers, and what each ingredient adds."""
+"""Accuracy with the defaults on each photo set, beside the image-only peers. Every figure of ours is `evaluate`'s."""
 
 import contextlib
 import functools
-from collections.abc import Callable, Hashable, Iterator
+import json
+import shutil
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
+import inputs
 import numpy as np
-from common import data, indexed, removing, report, run_parts, snapshot_of, trained
-from inputs import far_away
-from PIL import Image
+from common import (
+    DEVELOPMENT,
+    WORK,
+    data,
+    indexed,
+    keeping,
+    kept,
+    product_ids,
+    report,
+    run_parts,
+    snapshot_of,
+    trained,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from packlens import Catalog, photos
-from packlens.encoder import extractor as extraction
+from packlens import Catalog
+from packlens.encoder import calibration
 from packlens.encoder.arrays import unit
-from packlens.encoder.calibration import Calibration
-from packlens.encoder.features import Extraction
-from packlens.indexer.sources import read_queries
+from packlens.encoder.network import Architecture
 from packlens.search import looks
+from packlens.search.assessment import Assessment
+from packlens.search.evaluation import answers, intervals
+from packlens.search.evaluation.intervals import Estimate
+from packlens.search.evaluation.outcomes import Outcome
 from packlens.search.evaluation.scores import Evaluation
-from packlens.search.evidence import geometry, record
 from packlens.trainer.examples import load_examples
+from packlens.trainer.recipe import Recipe
 
 SETS = [
     ("cartons/train",),
@@ -34,118 +49,150 @@ SETS = [
 ]
 
 
-@contextlib.contextmanager
-def remembering(owner: object, name: str, key: Callable[..., Hashable]) -> Iterator[None]:
-    """The same photos meet in many catalogs, so what does not depend on the catalog is done once."""
-    seen: dict[Hashable, object] = {}
-    function = getattr(owner, name)
-
-    def remembered(*arguments: object) -> object:
-        known = key(*arguments)
-        return seen[known] if known in seen else seen.setdefault(known, function(*arguments))
-
-    with mock.patch.object(owner, name, remembered):
-        yield
-
-
-def digest(pixels: np.ndarray) -> str:
-    return photos.content_hash(pixels.tobytes())
-
-
-def evaluated(folder: Path, queries: str) -> Evaluation:
+def evaluated(folder: Path, queries: str | Path) -> Evaluation:
     with Catalog.open(folder) as catalog:
-        return catalog.evaluate(data(queries, "test.csv"))
+        return catalog.evaluate(queries if isinstance(queries, Path) else data(f"{queries}.csv"), skip_copies=True)
 
 
 @functools.cache
-def query_features(name: str) -> np.ndarray:
-    extractor = extraction.Extractor(Extraction())
-    queries = read_queries(data(name, "test.csv"))
-    return unit(np.stack([extractor.glance(photos.decode(q.link.location).pixels)[0] for q in queries]))
+def developed(name: str) -> Evaluation:
+    return evaluated(trained(indexed(f"{name}/catalog")), f"{name}/{DEVELOPMENT[name]}")
 
 
-def image_only(tables: tuple[str, ...]) -> dict[str, float]:
+def shown(figures: Any) -> dict[str, str]:
+    """Each estimate among an object's fields, as "value (low to high) count/of"."""
+    estimates = {name: each for name, each in vars(figures).items() if isinstance(each, Estimate)}
+    counts = {name: f" {each.count}/{each.of}" for name, each in estimates.items() if isinstance(each, intervals.Share)}
+    return {name: f"{e.value:.1f} ({e.low:.0f} to {e.high:.0f}){counts.get(name, '')}" for name, e in estimates.items()}
+
+
+def image_only(folder: Path, outcomes: tuple[Outcome, ...]) -> dict[str, float]:
     """Top-1 of the nearest catalog photo, and of a logistic regression, on the same backbone's features."""
-    name = tables[0].partition("/")[0]
-    with Catalog.open(indexed(*tables)) as catalog, snapshot_of(catalog) as now:
+    with Catalog.open(folder) as catalog, snapshot_of(catalog) as now:
         examples = load_examples(now.connection, now.model.record.fingerprint, 0)
-    queries = read_queries(data(name, "test.csv"))
-    level = "product" if queries[0].product else "category"
-    known, labels = (
-        unit(np.stack([e.features.visual for e in examples])),
-        np.array([getattr(e, level) for e in examples]),
-    )
-    truth, asked = [getattr(query, level) for query in queries], query_features(name)
-    found = {"nearest photo top1": labels[(asked @ known.T).argmax(1)]}
+    level = "product" if any(outcome.query.products for outcome in outcomes) else "category"
+    asked = [outcome for outcome in outcomes if level in outcome.ranks]
+    truths = [outcome.query.products if level == "product" else outcome.categories for outcome in asked]
+    known, queries = (unit(np.stack([each.features.visual for each in side])) for side in (examples, asked))
+    labels = np.array([getattr(example, level) for example in examples])
+    found = {"nearest photo top1": labels[(queries @ known.T).argmax(1)]}
     if 2 * len(set(labels)) < len(labels):
         regression = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        found["logistic regression top1"] = regression.fit(known, labels).predict(asked)
-    return {peer: 100 * float(np.mean(guesses == truth)) for peer, guesses in found.items()}
+        found["logistic regression top1"] = regression.fit(known, labels).predict(queries)
+    hits = {
+        peer: [guess in truth for guess, truth in zip(guesses, truths, strict=True)] for peer, guesses in found.items()
+    }
+    return {peer: 100 * float(np.mean(right)) for peer, right in hits.items()}
+
+
+def development() -> None:
+    """With the shipped weights, and with those that `calibrate.py` fitted without the set."""
+    unseen: list[Outcome] = []
+    for name in DEVELOPMENT:
+        evaluation = developed(name)
+        report(name, **shown(evaluation.answers), **image_only(indexed(f"{name}/catalog"), evaluation.outcomes))
+        for kind, figures in evaluation.kinds.items():
+            report(f"{name}, {kind}", **shown(figures))
+        with mock.patch.dict(calibration.SHIPPED, json.loads((WORK / f"without-{name}.json").read_bytes())):
+            evaluation = developed.__wrapped__(name)
+        absent = {"other brands none": shown(evaluation.kinds["absent"])["absent_none"]} if evaluation.kinds else {}
+        report(f"{name}, fitted without it", **shown(evaluation.answers), **absent)
+        unseen += evaluation.outcomes
+    for band in answers.confidence_bands(unseen):
+        report(f"confidence {band.low} to {band.high}, fitted without the set", stated=band.stated, **shown(band))
 
 
 def sets() -> None:
     for tables in SETS:
-        evaluation = evaluated(trained(indexed(*tables)), tables[0].partition("/")[0])
-        report(" + ".join(tables), **evaluation.to_json(), **image_only(tables))
+        evaluation = evaluated(trained(indexed(*tables)), tables[0].partition("/")[0] + "/test")
+        figures = {name: evaluation.to_json()[name] for name in ("product", "category", "verdicts", "match_precision")}
+        report(" + ".join(tables), **figures, **image_only(indexed(*tables), evaluation.outcomes))
+
+
+def crowd() -> None:
+    folder = trained(indexed("cartons/packshots", "spirits/catalog", "supermarket/catalog"))
+    for queries in ("cartons/test", "spirits/photos"):
+        report(f"{queries} in a crowd", **shown(evaluated(folder, queries).answers))
 
 
 def absent() -> None:
     for third in range(3):
-        drop = removing(lambda place, third=third: place % 3 == third)
+        drop = keeping(lambda place, _, third=third: place % 3 != third)
         folder = trained(indexed("cartons/packshots"), f"third{third}", drop)
         with Catalog.open(folder) as catalog:
-            stocked = {listed.product.id for listed in catalog.products().products}
-        outcomes = evaluated(folder, "cartons").outcomes
-        gone = [o.result.verdict == "match" for o in outcomes if o.query.product not in stocked]
-        kept = [o.result.verdict == "match" and o.ranks["product"] == 1 for o in outcomes if o.query.product in stocked]
-        report(f"packshots less third {third}", absent_matched=100 * np.mean(gone), rightly_matched=100 * np.mean(kept))
+            figures = evaluated(folder, inputs.relabelled("cartons", product_ids(catalog))).kinds
+        report(f"packshots less third {third}", **{kind: shown(each) for kind, each in figures.items()})
     for table in ("cartons/packshots", "cartons/train"):
         for name in ("apples", "beer"):
-            report(f"{name} against {table}", **evaluated(trained(indexed(table)), name).verdicts)
+            report(
+                f"{name} against {table}", **evaluated(trained(indexed(table)), inputs.relabelled(name, [])).verdicts
+            )
+
+
+def descriptor() -> None:
+    """The nearest descriptor, against that of the same recipe without words and titles."""
+
+    def wordless(base: Path, folder: Path) -> None:
+        with Catalog.open(shutil.copytree(base, folder, dirs_exist_ok=True)) as catalog:
+            catalog.train(Recipe(Architecture(branches="visual", fusion="sum")))
+
+    ours, theirs = [], []
+    for name in ("spirits", "drinks"):
+        visual = kept(f"{name}.visual", functools.partial(wordless, trained(indexed(f"{name}/catalog"))))
+        ours += answers.QUESTIONS["nearest"].ask(developed(name).outcomes)
+        theirs += answers.QUESTIONS["nearest"].ask(evaluated(visual, f"{name}/{DEVELOPMENT[name]}").outcomes)
+    report(
+        "descriptor alone",
+        fused=100 * np.mean(ours),
+        visual=100 * np.mean(theirs),
+        **vars(intervals.gain(ours, theirs)),
+    )
 
 
 def ingredients() -> None:
-    """Each row adds one ingredient to the row above."""
-    never = mock.patch.object(record, "with_geometry", lambda now, look, candidates, evidence, places: evidence)
-    no_closer = mock.patch.object(looks, "_CLOSER_LOOKS", 0)
-    no_words = mock.patch.dict(Calibration.from_json(None).weights, words={})
-    for table in ("cartons/packshots", "cartons/train"):
-        untrained, model = indexed(table), trained(indexed(table))
-        for step, folder, patches in (
-            ("views", untrained, (no_words, never, no_closer)),
-            ("training", model, (no_words, never, no_closer)),
-            ("words", model, (never, no_closer)),
-            ("geometry", model, (no_closer,)),
-            ("geometry but no words", model, (no_words, no_closer)),
-        ):
-            with contextlib.ExitStack() as stack:
-                for patch in patches:
-                    stack.enter_context(patch)
-                evaluation = evaluated(folder, "cartons")
-            figures = evaluation.to_json()
-            report(f"{table} with {step}", top1=figures["product"]["top1"], match=figures["verdicts"]["match"])
+    """Each row does without one kind of evidence, and the other weights stay as they are."""
+
+    def without(*parts: str) -> contextlib.AbstractContextManager:
+        rankings = {
+            kind: {name: weight for name, weight in weights["ranking"].items() if not any(p in name for p in parts)}
+            for kind, weights in calibration.SHIPPED.items()
+        }
+        return mock.patch.dict(
+            calibration.SHIPPED, {k: {**calibration.SHIPPED[k], "ranking": r} for k, r in rankings.items()}
+        )
+
+    patches = {
+        "the look at the label": mock.patch.object(looks, "at_label", lambda model, look: None),
+        "the titles' meaning": without("title"),
+        "the words": without("found", "named", "share", "expected", "missing", "stray", "renumbered"),
+        "geometry": mock.patch.object(Assessment, "with_geometry", lambda seen, snapshot: seen),
+    }
+    for ingredient, patch in patches.items():
+        with patch:
+            report(
+                f"top-1 without {ingredient}", **{n: developed.__wrapped__(n).answers.top1.value for n in DEVELOPMENT}
+            )
+
+
+def shelves() -> None:
+    for name in ("snacks", "milk"):
+        with Catalog.open(trained(indexed(f"{name}/catalog"))) as catalog:
+            report(f"{name} shelves", **shown(catalog.evaluate_shelves(data(name, "shelves.csv"))))
+            report(f"{name} close-ups", **shown(catalog.evaluate_shelves(inputs.close_ups(name))))
 
 
 def awkward() -> None:
-    """Test photos on their side, and small within a 12-megapixel frame, with and without the closer looks."""
-    queries = read_queries(data("cartons/test.csv"))[::13]
-    shots = {"on its side": lambda path: Image.open(path).rotate(90, expand=True), "far away": far_away}
-    with Catalog.open(trained(indexed("cartons/packshots"))) as catalog:
-        for name, shoot in shots.items():
-            photographed = [(shoot(query.link.location), query.product) for query in queries]
-
-            def top1(photographed: list = photographed) -> float:
-                return 100 * np.mean([catalog.search(photo).results[0].id == truth for photo, truth in photographed])
-
-            with mock.patch.object(looks, "_CLOSER_LOOKS", 0):
-                plain = top1()
-            report(name, queries=len(queries), glance_top1=plain, closer_top1=top1())
+    """Every thirteenth test photo of `cartons`, as people also send them."""
+    folder = trained(indexed("cartons/packshots"))
+    plain = evaluated(folder, inputs.retaken("plain")).outcomes
+    matched = [
+        place for place, outcome in enumerate(plain) if answers.is_matched(outcome) and answers.is_first(outcome)
+    ]
+    for way in inputs.WAYS:
+        evaluation = evaluated(folder, inputs.retaken(way))
+        again = [answers.is_matched(o) and answers.is_first(o) for o in map(evaluation.outcomes.__getitem__, matched)]
+        report(way, top1=evaluation.answers.top1.value, of=len(plain), matches_kept=f"{sum(again)}/{len(again)}")
 
 
 if __name__ == "__main__":
-    with (
-        remembering(extraction.Extractor, "glance", lambda _, pixels: digest(pixels)),
-        remembering(geometry, "landmarks", lambda pixels, words: (digest(pixels), words)),
-        remembering(geometry, "overlay", lambda *both: both),
-    ):
-        run_parts([sets, absent, ingredients, awkward])
+    run_parts([development, sets, crowd, absent, descriptor, ingredients, shelves, awkward])

@@ -13,10 +13,13 @@ from typing import Any
 
 from packlens import Catalog
 from packlens.encoder.cache import cache_folder
+from packlens.encoder.features import DEFAULT_READER
 from packlens.search import snapshot
 
 WORK = Path(os.environ.get("PACKLENS_BENCH") or cache_folder() / "benchmarks")
 """Catalogs and generated inputs. Delete it after a change to extraction or training."""
+DEVELOPMENT = {"spirits": "photos", "drinks": "test", "market": "test", "snacks": "shelves", "milk": "shelves"}
+"""The sets whose misses were studied, each with its table of queries."""
 _ROUND = 10  # Items that one side takes before the next has its turn, so that drift in the machine hits all alike.
 
 
@@ -46,7 +49,7 @@ def indexed(*tables: str) -> Path:
         with Catalog.open(folder) as catalog:
             for table in tables:
                 whisky = {"category": "spirit_type", "price": "shelf_price"} if "whisky" in table else None
-                catalog.index(data(f"{table}.csv"), columns=whisky)
+                catalog.index(data(f"{table}.csv"), columns=whisky, reader=DEFAULT_READER)
 
     return kept("+".join(tables).replace("/", "-"), build)
 
@@ -72,12 +75,12 @@ def product_ids(catalog: Catalog) -> list[str]:
     return [listed.product.id for listed in catalog.products(limit=10_000).products]
 
 
-def removing(drop: Callable[[int], bool]) -> Callable[[Catalog], None]:
-    """A change that removes products by their place in the source."""
+def keeping(keep: Callable[[int, str], bool]) -> Callable[[Catalog], None]:
+    """A change that removes products by their place in the source and their id."""
 
     def change(catalog: Catalog) -> None:
         for place, product_id in enumerate(product_ids(catalog)):
-            if drop(place):
+            if not keep(place, product_id):
                 catalog.remove(product_id)
 
     return change

@@ -66,7 +66,7 @@ def _pad(catalog: Catalog, count: int, each: int) -> None:
         described = zip(keys, names, first, rng.uniform(0, 100, len(keys)), strict=True)
         insert(
             "products",
-            "key, id, title, brand, category, price, currency, barcode, gtin, url, description, attributes, source",
+            "key, id, title, brand, category, price, currency, barcode, url, description, attributes, source",
             [
                 (
                     k,
@@ -75,7 +75,7 @@ def _pad(catalog: Catalog, count: int, each: int) -> None:
                     f"brand{k % BRANDS}",
                     examples[s].category,
                     f"{p:.2f}",
-                    *[""] * 5,
+                    *[""] * 4,
                     "{}",
                     "pad",
                 )

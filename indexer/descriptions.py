@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from packlens.encoder.features import Features
+from packlens.encoder.features import Features, Title
 from packlens.encoder.terms import terms as terms_of
 from packlens.indexer.loaded_model import LoadedModel
-from packlens.indexer.store import changes, descriptors, gallery, products, profiles
+from packlens.indexer.store import changes, descriptors, gallery, products, profiles, titles
 from packlens.indexer.store.database import Connection, batches
 from packlens.records import Product
 
@@ -23,16 +23,19 @@ def record_changes(connection: Connection, live: LoadedModel, product_keys: Coll
 
 
 def describe(connection: Connection, model: LoadedModel, product_keys: Collection[int]) -> None:
-    """Bring the descriptors and terms of these products up to date under one model."""
+    """Bring the titles, descriptors and terms of these products up to date under one model."""
+    fingerprint = model.record.fingerprint
     for keys in batches(product_keys):
         stored, photos = products.by_keys(connection, keys), gallery.photos_of(connection, keys)
-        described = descriptors.of_photos(connection, model.record.key, [p.key for own in photos.values() for p in own])
+        stale = titles.outdated(connection, fingerprint, stored.values())
+        titles.save(connection, fingerprint, {key: model.extractor.title(text) for key, text in stale.items()})
+        named = titles.of_products(connection, fingerprint, stored)
         vectors, terms = dict[int, np.ndarray](), {}
         for key, entry in stored.items():
-            found = gallery.features_of(connection, [photo.hash for photo in photos[key]], model.record.fingerprint)
-            new = [photo for photo in photos[key] if photo.key not in described]
-            vectors |= {photo.key: model.network.describe(found[photo.hash]).descriptor for photo in new}
-            terms[key] = _term_weights(entry.product, [found[photo.hash] for photo in photos[key]])
+            found = gallery.features_of(connection, [photo.hash for photo in photos[key]], fingerprint)
+            title = named.get(key, Title())
+            vectors |= {photo.key: model.network.describe(found[photo.hash], title).descriptor for photo in photos[key]}
+            terms[key] = _term_weights(entry.product, [found[photo.hash] for photo in photos[key] if photo.public])
         descriptors.save(connection, model.record.key, vectors)
         profiles.save(connection, model.record.key, terms)
 

@@ -16,6 +16,7 @@ from packlens.indexer.store.models import Model
 
 if TYPE_CHECKING:
     from packlens.encoder.describer import Describer
+    from packlens.encoder.detector import Detector
     from packlens.encoder.extractor import Extractor
     from packlens.indexer.index.lookup import Lookup
 
@@ -71,8 +72,15 @@ class LoadedModel:
         return self._parts.get(Lookup, lambda: Lookup(self.folder, self.record))
 
     @property
+    def detector(self) -> "Detector":
+        from packlens.encoder.detector import Detector
+
+        return self._loader.shared.get(Detector, Detector)
+
+    @property
     def calibration(self) -> Calibration:
-        return Calibration.from_json(self.record.calibration)
+        """The shipped one, where none is stored."""
+        return Calibration.from_json(self.record.calibration) if self.record.calibration else Calibration()
 
     @property
     def folder(self) -> Path:
@@ -96,7 +104,7 @@ class ModelLoader:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._extractors, self._models = _Shelf(_KEPT), _Shelf(_KEPT)
+        self._extractors, self._models, self.shared = _Shelf(_KEPT), _Shelf(_KEPT), _Shelf()
 
     def load(self, connection: Connection, state: models.State = "live") -> LoadedModel:
         record = models.find(connection) if state == "live" else models.require(connection, state)

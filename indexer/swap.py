@@ -3,6 +3,7 @@
 from packlens.encoder.features import Extraction
 from packlens.errors import InvalidError
 from packlens.indexer.descriptions import describe
+from packlens.indexer.extract.additions import add_titles
 from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.loaded_model import LoadedModel, ModelLoader
 from packlens.indexer.store import changes, models, products
@@ -36,6 +37,7 @@ def catch_up(loader: ModelLoader, state: models.State, progress: Progress) -> Lo
         changed = changes.after(connection, model.record.described_at)
         keys = products.keys(connection) if changed is None else changed
     extract_missing(loader.store, model.record.fingerprint, lambda: model.extractor, progress)
+    add_titles(loader.store, model.record.fingerprint, lambda: model.extractor, keys, progress)
     for number, chunk in enumerate(batches(keys, _BATCH)):
         with loader.store.write() as connection:
             describe(connection, model, chunk)

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from packlens.search.answer import SearchResult
     from packlens.search.evaluation.scores import Evaluation
     from packlens.search.evaluation.shelves import ShelfEvaluation
+    from packlens.trainer.own_calibration import CalibrationReport
     from packlens.trainer.recipe import Recipe
     from packlens.trainer.train import TrainReport
 
@@ -110,6 +111,25 @@ class Catalog:
                 report = train_candidate(self._loader, recipe, progress)
             (swap.swap_in if keep else swap.catch_up)(self._loader, "candidate", progress)
         return report
+
+    def calibrate(
+        self,
+        queries: FilePath,
+        *,
+        columns: Mapping[str, str] | None = None,
+        folders: "Folders | None" = None,
+        progress: Progress = quiet,
+    ) -> "CalibrationReport":
+        """Fit the live model's ranking and verdict to labelled photos, given as for `evaluate`."""
+        self.require_products()
+        from packlens.indexer.ingest.fetch import Fetcher
+        from packlens.indexer.sources import read_queries
+        from packlens.search.evaluation.query_photos import QuerySet
+        from packlens.trainer.own_calibration import calibrate
+
+        given = QuerySet(read_queries(Path(queries), columns=columns, folders=folders), Fetcher())
+        with self._store.writer():
+            return calibrate(self._loader, given, progress)
 
     def reindex(
         self,

@@ -66,7 +66,6 @@ def draw_bottle(brand: Brand, kind: str) -> Image.Image:
 def photograph(packshot: Image.Image, seed: int, side: int = 512) -> Image.Image:
     """A drawing of a shopper's photo of a packshot, in a scene that none of its synthetic views has."""
     product = cut_out(np.asarray(packshot))
-    assert product is not None
     return Image.fromarray(shelf_view(product, VIEWS + seed, side))
 
 

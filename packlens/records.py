@@ -46,6 +46,11 @@ class Product:
     in_stock: bool | None = None
     group: str = ""
 
+    @property
+    def name(self) -> str:
+        """The title, after the brand where it lacks that."""
+        return self.title if self.brand.casefold() in self.title.casefold() else f"{self.brand} {self.title}".strip()
+
     def prices(self) -> tuple[Decimal | None, Decimal | None]:
         """What a shopper pays now and, during a sale, the regular price."""
         now = time.time()
@@ -70,6 +75,10 @@ class Word:
     box: Box
     confidence: float
     weight: float = 0.0
+
+    def moved(self, across: float, down: float) -> "Word":
+        left, top, right, bottom = self.box
+        return dataclasses.replace(self, box=(left + across, top + down, right + across, bottom + down))
 
 
 @dataclass(frozen=True)

@@ -1,51 +1,64 @@
-"""What one look came to, and how that is told to the shopper."""
+"""What one look came to: its shortlist, the evidence, and the weighing of that."""
 
-from collections import Counter
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-import numpy as np
-
-from packlens.search.answer import SearchResult
+from packlens.indexer.store.products import StoredProduct
+from packlens.search import layout
+from packlens.search.evidence import record
 from packlens.search.evidence.record import Evidence
 from packlens.search.looks import Look
-from packlens.search.results import Judgement, Ranked, choices
+from packlens.search.shortlist import shortlist
 from packlens.search.snapshot import Candidate, Snapshot
-from packlens.search.verdict import Weighing
+from packlens.search.verdict import MATCH_FROM, Weighing, weigh, worth_overlaying
 
-_CATEGORY_SURE = 0.9  # Share of the shortlist's chances that one category holds.
-_CATEGORY_LIKENESS = 0.76  # Below this, photos of other kinds of goods begin.
+_ALIGNED = 20  # Inliers. A symmetric logo gives a few in the mirror too.
+_KNOWN_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
+    """`stored` are the candidates' products. A look that is `aimed` overrules those at the whole frame."""
+
     look: Look
     candidates: Sequence[Candidate]
+    stored: Sequence[StoredProduct]
     evidence: Evidence
     weighing: Weighing
+    aimed: bool = False
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, look: Look, without: Set[int] = frozenset()) -> "Assessment":
+        candidates = shortlist(snapshot, look, without)
+        stored = snapshot.products([candidate.product for candidate in candidates])
+        evidence = record.gather(snapshot, look, candidates, stored)
+        return cls(look, candidates, stored, evidence, weigh(evidence, snapshot.model.calibration))
+
+    def with_geometry(self, snapshot: Snapshot) -> "Assessment":
+        places = worth_overlaying(self.evidence, self.weighing)
+        evidence = record.with_geometry(snapshot, self.look, self.candidates, self.evidence, places)
+        return dataclasses.replace(self, evidence=evidence, weighing=weigh(evidence, snapshot.model.calibration))
+
+    @property
+    def is_settled(self) -> bool:
+        """Sure of a product that is upright, and whose print is where the shopper aimed."""
+        words = self.evidence.words
+        central = (
+            self.aimed
+            or words.found[self.weighing.best] >= 0.5 * words.legible
+            or not layout.shows_several(self.look.lines)
+        )
+        return self.weighing.exact >= MATCH_FROM and central and not self.look.reading.turns
+
+    @property
+    def may_be_mirrored(self) -> bool:
+        """As by a selfie camera: there is print, which neither reads as a candidate's nor can be laid over one."""
+        words, overlays = self.evidence.words, filter(None, self.evidence.overlays or ())
+        aligned = any(overlay.inliers >= _ALIGNED for overlay in overlays)
+        return bool(self.look.lines) and not aligned and words.found.max() < _KNOWN_SHARE * max(1.5, words.legible)
 
     @property
     def merit(self) -> float:
         """How good the look is: how sure it makes the answer and, between equals, how much it reads."""
-        return self.weighing.confidence + self.weighing.present + 0.05 * float(self.evidence.words.found.max())
-
-    def judgement(self, snapshot: Snapshot) -> Judgement:
-        weighing, order = self.weighing, np.argsort(-self.weighing.odds, kind="stable")
-        stored = snapshot.products([candidate.product for candidate in self.candidates])
-        votes: Counter[str] = Counter()
-        for entry, chance in zip(stored, weighing.chances, strict=True):
-            votes[entry.product.category] += chance
-        category, share = votes.most_common(1)[0]
-        familiar = weighing.verdict != "none" or self.evidence.likeness[order[0]] >= _CATEGORY_LIKENESS
-        contenders = [stored[place] for place in weighing.contenders()]
-        answer = SearchResult(
-            verdict=weighing.verdict,
-            confidence=round(weighing.confidence, 4),
-            category=category or None,
-            category_sure=bool(category and (weighing.verdict == "match" or (familiar and share >= _CATEGORY_SURE))),
-            choices=choices(snapshot, contenders) if weighing.verdict == "choose" else (),
-        )
-        # A product that the evidence puts ahead of a nearer one takes that one's cosine, so that scores fall in order.
-        scores = np.maximum.accumulate(self.evidence.cosine[order][::-1])[::-1].tolist()
-        pairs = zip((self.candidates[place] for place in order), scores, strict=True)
-        return Judgement(answer, [Ranked(c.product, c.photo, score) for c, score in pairs], self.look.descriptor)
+        return self.weighing.exact + self.weighing.present + 0.05 * float(self.evidence.words.found.max())

@@ -1,63 +1,81 @@
 """One search, from top to bottom: query, shortlist, evidence, verdict, results."""
 
 import dataclasses
+from collections.abc import Iterator
 
 from packlens import photos
 from packlens.indexer.store import products
-from packlens.search import looks, results
-from packlens.search.answer import SearchResult
+from packlens.records import Filters
+from packlens.search import barcode, looks, regions, results
+from packlens.search.aim import aimed_at
+from packlens.search.answer import Region, SearchResult
 from packlens.search.assessment import Assessment
-from packlens.search.evidence import barcode, record
+from packlens.search.conclusion import conclude
 from packlens.search.looks import Look
 from packlens.search.query import Query
 from packlens.search.results import Judgement
-from packlens.search.shortlist import shortlist
 from packlens.search.snapshot import Snapshot
 from packlens.search.text.answer import judge_words
-from packlens.search.text.typed import TypedQuery
-from packlens.search.verdict import weigh, worth_overlaying
+
+_REGION_RESULTS = 5
 
 
 def search(snapshot: Snapshot, query: Query) -> SearchResult:
     snapshot = dataclasses.replace(snapshot, filters=query.filters)
     if query.like is not None:
-        judgement = judge_product(snapshot, query.like)
-    elif query.photo is None:
-        judgement = judge_words(snapshot, query.text, query.top)
-    else:
-        with photos.named_in_errors(query.photo):
-            photo = photos.decode(query.photo, query.crop)
-        judgement = judge_photo(snapshot, looks.glance(snapshot.model, photo), query.text)
-    return results.page(snapshot, judgement, query.top)
+        return results.page(snapshot, judge_product(snapshot, query.like), query.top)
+    if query.photo is None:
+        return results.page(snapshot, judge_words(snapshot, query.text, query.top), query.top)
+    with photos.named_in_errors(query.photo):
+        photo = photos.decode(query.photo, query.crop)
+    answer = results.page(snapshot, judge_photo(snapshot, looks.glance(snapshot.model, photo), query.text), query.top)
+    return dataclasses.replace(answer, regions=all_products(snapshot, photo, query.top)) if query.all else answer
 
 
 def judge_photo(snapshot: Snapshot, first: Look, text: str = "") -> Judgement:
-    """Looks ever closer until the answer is sure, or no look could show more."""
-    typed = TypedQuery(text, snapshot.model.extractor.backbone) if text else None
-    best: Assessment | None = None
-    for look in looks.ever_closer(snapshot.model, first):
-        if settled := barcode.settle(snapshot, barcode.scan(snapshot, look.photo), look.descriptor):
-            return _seen_in(look, settled)
-        if (assessed := assess(snapshot, look, typed)) is None:
+    """What the photo shows is decided on the whole catalog. Typed words and filters come after."""
+    best = None
+    for seen in _assessments(dataclasses.replace(snapshot, filters=Filters()), first):
+        codes = barcode.in_view(snapshot, barcode.scan(snapshot, seen.look.photo), seen)
+        if settled := barcode.settle(snapshot, codes, seen.look.descriptor):
+            return _seen_in(seen.look, settled)
+        best = seen if not best or seen.aimed else max(best, seen, key=lambda each: each.merit)
+        if best.is_settled:
             break
-        best = max(best or assessed, assessed, key=lambda each: each.merit)
-        if best.weighing.verdict == "match" and not best.look.reading.turns:
-            break
-    return (
-        _seen_in(best.look, best.judgement(snapshot)) if best else _seen_in(first, Judgement(SearchResult("none", 0.0)))
-    )
+    assert best
+    return _seen_in(best.look, conclude(snapshot, best, text))
 
 
-def assess(snapshot: Snapshot, look: Look, typed: TypedQuery | None = None) -> Assessment | None:
-    """None where no product passes the filters."""
-    if not (candidates := shortlist(snapshot, look, typed)):
-        return None
-    evidence = record.gather(snapshot, look, candidates, typed)
-    weighing = weigh(evidence, snapshot.model.calibration)
-    if weighing.in_doubt:
-        evidence = record.with_geometry(snapshot, look, candidates, evidence, worth_overlaying(evidence, weighing))
-        weighing = weigh(evidence, snapshot.model.calibration)
-    return Assessment(look, candidates, evidence, weighing)
+def _assessments(snapshot: Snapshot, first: Look) -> Iterator[Assessment]:
+    """Of the first look, and then of others for as long as the caller asks for more."""
+    model = snapshot.model
+    yield (seen := assess(snapshot, first))
+    if part := aimed_at(model, first):
+        yield (seen := dataclasses.replace(assess(snapshot, first := looks.glance(model, part)), aimed=True))
+    if seen.may_be_mirrored:
+        yield assess(snapshot, looks.glance(model, first.photo, mirrored=True))
+    for look in looks.ever_closer(model, first):
+        yield assess(snapshot, look)
+
+
+def assess(snapshot: Snapshot, look: Look) -> Assessment:
+    """Shortlist, evidence and verdict. The label and geometry are spent only on a doubt."""
+    seen = Assessment.of(snapshot, look)
+    if seen.weighing.in_doubt and (closer := looks.at_label(snapshot.model, look)):
+        seen = Assessment.of(snapshot, closer)
+    return seen.with_geometry(snapshot) if seen.weighing.in_doubt else seen
+
+
+def all_products(snapshot: Snapshot, photo: photos.Photo, top: int) -> tuple[Region, ...]:
+    found = []
+    for seen in regions.find(dataclasses.replace(snapshot, filters=Filters()), photo):
+        judgement = _seen_in(seen.look, conclude(snapshot, seen))
+        left, top_edge, right, bottom = map(round, seen.look.photo.frame)
+        hits = tuple(results.hits(snapshot, judgement, min(top, _REGION_RESULTS)))
+        found.append(
+            Region((left, top_edge, right, bottom), judgement.answer.verdict, judgement.answer.confidence, hits)
+        )
+    return tuple(found)
 
 
 def judge_product(snapshot: Snapshot, product_id: str) -> Judgement:

@@ -65,7 +65,7 @@ def page(snapshot: Snapshot, judgement: Judgement, top: int) -> SearchResult:
 
 
 def choices(snapshot: Snapshot, stored: Sequence[StoredProduct]) -> tuple[Choice, ...]:
-    names = [f"{entry.product.brand} {entry.product.title}" for entry in stored]
+    names = [entry.product.name for entry in stored]
     words = telling_words(names, snapshot.profiles([entry.key for entry in stored]))
     return tuple(Choice(entry.product.id, told) for entry, told in zip(stored, words, strict=True))
 

@@ -1,25 +1,37 @@
 """The few products that a look may show."""
 
+from collections import Counter
+from collections.abc import Set
+
+from packlens.search.evidence.words import information
 from packlens.search.looks import Look
 from packlens.search.snapshot import Candidate, Snapshot
-from packlens.search.text.typed import TypedQuery
 
-_NEAREST = 8
-_RARE = 4  # A term that at most so many products have brings them all onto the shortlist.
-_RARE_TERMS = 6
-_BY_TYPED_WORDS = 24
+_NEAREST = 10
+_BY_WORDS = 6
+_RARE = 40  # A term that more products have brings none of them onto the shortlist.
+_TERMS = 16
 
 
-def shortlist(snapshot: Snapshot, look: Look, typed: TypedQuery | None) -> list[Candidate]:
-    """The nearest, those with the typed words, and those with a rare word of the photo."""
-    asked = typed.products(snapshot, look.descriptor)[:_BY_TYPED_WORDS] if typed else []
-    nearest = {candidate.product: candidate for candidate in [*asked, *snapshot.nearest(look.descriptor, _NEAREST)]}
-    found = [*nearest.values(), *snapshot.among(look.descriptor, _by_rare_terms(snapshot, look) - set(nearest))]
+def shortlist(snapshot: Snapshot, look: Look, without: Set[int] = frozenset()) -> list[Candidate]:
+    """The nearest, and those with most of the photo's rare words. A calibration asks for them `without` some."""
+    nearest = [
+        each for each in snapshot.nearest(look.descriptor, _NEAREST + len(without)) if each.product not in without
+    ]
+    nearest = nearest[:_NEAREST]
+    others = set(_by_words(snapshot, look, without)) - {each.product for each in nearest}
+    found = nearest + snapshot.among(look.descriptor, others)
     stored = snapshot.photos(candidate.photo for candidate in found)
     return [candidate for candidate in found if candidate.photo in stored]
 
 
-def _by_rare_terms(snapshot: Snapshot, look: Look) -> set[int]:
-    telling = sorted((term for term in look.terms if len(term) > 4), key=lambda term: -look.terms[term])
-    owners = (snapshot.having(term, _RARE + 1) for term in telling[:_RARE_TERMS])
-    return {product for found in owners if len(found) <= _RARE for product, weight in found.items() if weight >= 0.3}
+def _by_words(snapshot: Snapshot, look: Look, without: Set[int]) -> list[int]:
+    terms = list(look.print.weights)
+    worth = information(terms) * snapshot.model.network.blend.lexicon.rarity(terms) * list(look.print.weights.values())
+    votes: Counter[int] = Counter()
+    for weight, term in sorted(zip(worth.tolist(), terms, strict=True), reverse=True)[:_TERMS]:
+        if weight and len(owners := snapshot.having(term, _RARE + 1)) <= _RARE:
+            votes.update(
+                {key: weight * share / len(owners) ** 0.5 for key, share in owners.items() if key not in without}
+            )
+    return sorted(votes, key=lambda key: (-votes[key], key))[:_BY_WORDS]

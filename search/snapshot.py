@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.features import Features
+from packlens.encoder.features import Features, Title
 from packlens.indexer.loaded_model import LoadedModel, ModelLoader
-from packlens.indexer.store import descriptors, gallery, models, products, profiles
+from packlens.indexer.store import descriptors, gallery, models, products, profiles, titles
 from packlens.indexer.store.database import Connection
 from packlens.indexer.store.products import StoredProduct
 from packlens.indexer.store.profiles import Profile
@@ -35,12 +35,12 @@ class Snapshot:
     _last: dict[tuple[bytes, int], list[Candidate]] = field(default_factory=dict, init=False)
 
     def nearest(self, vector: np.ndarray, count: int) -> list[Candidate]:
-        """The nearest products that pass the filters, best first."""
+        """The nearest products that pass the filters, best first, and of variants only the nearest."""
         asked = vector.tobytes(), max(count, _PAGE)
         if asked not in self._last:  # The shortlist and the first page share one look-up.
             found = self.model.index.nearest(self.connection, vector, asked[1], self.filters)
             self._last.clear()
-            self._last[asked] = _best_per_product(found.photos, found.products, found.cosines)
+            self._last[asked] = _best_of_each(found.families, found.products, found.photos, found.cosines)
         return self._last[asked][:count]
 
     def among(self, vector: np.ndarray, product_keys: Collection[int]) -> list[Candidate]:
@@ -51,7 +51,7 @@ class Snapshot:
         cosines = np.concatenate([block.vectors @ vector for block in blocks])
         order = np.argsort(-cosines, kind="stable")
         order = order[self.model.index.passing(self.connection, keys[order], self.filters)]
-        return _best_per_product(keys[order], owners[order], cosines[order])
+        return _best_of_each(owners[order], owners[order], keys[order], cosines[order])
 
     def descriptor_of(self, product_key: int) -> np.ndarray:
         [block] = descriptors.blocks(self.connection, self.model.record.key, [product_key])
@@ -59,6 +59,10 @@ class Snapshot:
 
     def products(self, product_keys: Collection[int]) -> list[StoredProduct]:
         return list(map(products.by_keys(self.connection, product_keys).__getitem__, product_keys))
+
+    def titles(self, product_keys: Collection[int]) -> list[Title]:
+        found = titles.of_products(self.connection, self.model.record.fingerprint, product_keys)
+        return [found.get(key, Title()) for key in product_keys]
 
     def profiles(self, product_keys: Collection[int]) -> list[Profile]:
         return profiles.of_products(self.connection, self.model.record.key, product_keys)
@@ -85,6 +89,7 @@ def opened(loader: ModelLoader, state: models.State = "live") -> Iterator[Snapsh
         yield Snapshot(connection, model)
 
 
-def _best_per_product(photo_keys: np.ndarray, owners: np.ndarray, cosines: np.ndarray) -> list[Candidate]:
-    firsts = np.sort(np.unique(owners, return_index=True)[1])
-    return [Candidate(*row) for row in zip(*(a[firsts].tolist() for a in (owners, photo_keys, cosines)), strict=True)]
+def _best_of_each(groups: np.ndarray, *columns: np.ndarray) -> list[Candidate]:
+    """The first row of each group. `columns` are a candidate's fields."""
+    firsts = np.sort(np.unique(groups, return_index=True)[1])
+    return [Candidate(*row) for row in zip(*(column[firsts].tolist() for column in columns), strict=True)]

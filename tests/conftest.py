@@ -14,6 +14,8 @@ import sqlalchemy as sa
 from packlens import Catalog
 from packlens.demo import BRANDS, draw_shop
 
+os.environ["PACKLENS_READER_HUB"] = "file:///nowhere"  # No test downloads a reader.
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -1,95 +1,149 @@
-"""Fits a calibration to the evidence that searches gathered for labelled photos."""
+"""Fits the verdict's weights to the evidence that searches gather for labelled photos."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
 
-from packlens.encoder.calibration import Calibration
-from packlens.search import verdict
+from packlens.encoder.calibration import Trust, Weights
+from packlens.search import looks, verdict
+from packlens.search.assessment import Assessment
+from packlens.search.evidence import inputs
+from packlens.search.evidence.record import Evidence
+from packlens.search.looks import Look
+from packlens.search.snapshot import Snapshot
 
 Signs = Mapping[str, tuple[int | None, int | None]]
 
-# These catalogs are small. In a large one, many a product far from the photo has one of its words by chance.
-_LEAST = {"cosine": 8, "aligned": None}
-RANKING = {
-    "descriptor": ["cosine", "nearness"],
-    "words": ["found", "expected"],
-    "overlay": ["aligned", "inliers", "pattern", "colour"],
-}
-# Evidence by the sign that its weight may have, so that no fit can make a worse photo the better match.
+# Each input with the sign that its weight may have, so that no fit can make a worse photo the better match.
 FOR, AGAINST, EITHER = (0, None), (None, 0), (None, None)
-GLANCE = (
-    dict.fromkeys(["one", "packshot", "learnt"], EITHER)
-    | dict.fromkeys(["packshot likeness", "scene likeness", "bare likeness", "learnt cosine"], FOR)
-    | dict.fromkeys(["found", "expected", "lead", "short lead"], FOR)
-    | dict.fromkeys(["foreign", "swapped"], AGAINST)
-)
-OVERLAID = (
-    GLANCE
-    | {"aligned": EITHER}
-    | dict.fromkeys(["inliers", "packshot pattern", "sharp"], FOR)
-    | dict.fromkeys(["clash", "contradicted"], AGAINST)
-)
 
 
-@dataclass(frozen=True)
+def _signs(helping: str, harming: str = "", either: str = "") -> dict[str, tuple[int | None, int | None]]:
+    groups = ((helping, FOR), (harming, AGAINST), (either, EITHER))
+    return {name: sign for names, sign in groups for name in names.split(", ") if name}
+
+
+_WORDS_FOR = "found, trusted found, trusted named, trusted share, full share, expected"
+_WORDS_AGAINST = "missing, trusted stray, misnamed, trusted misnamed, renumbered"
+_LAID_FOR = "inliers, trusted inliers, sibling pattern, sharp, colour, sibling colour"
+_LAID_AGAINST = "clash, contradicted, sibling aligned"
+RANKING = _signs(f"cosine, nearness, title, trusted title, title fit, {_WORDS_FOR}", _WORDS_AGAINST)
+OVERLAY = _signs(f"pattern, {_LAID_FOR}", _LAID_AGAINST, "aligned")
+PLAIN = _signs(
+    f"cosine, high cosine, learnt cosine, bare cosine, title fit, trusted title fit, {_WORDS_FOR}, lead, short lead",
+    f"{_WORDS_AGAINST}, foreign, swapped, unsupported",
+    "one, packshot, learnt, siblings, unseen label, printed, legible",
+)
+OVERLAID = PLAIN | _signs(_LAID_FOR, _LAID_AGAINST, "aligned")
+_SIBLINGS = 0.1  # To offer a missing product's sibling does less harm than to deny a product that is there.
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
-    """`right` are the places of the right candidates. `sibling` marks an unstocked product of a stocked kind."""
+    """One stage of one search. `right` (candidates,) marks the product, and `weight` is how much it counts.
 
-    inputs: verdict.Terms
-    right: Sequence[int]
-    sibling: bool
+    A `sibling` is a photo of an unstocked product whose kind is stocked.
+    """
+
+    evidence: Evidence
+    trust: Trust
+    right: np.ndarray
+    sibling: bool = False
+    weight: float = 1.0
 
 
-def fit(backbone: str, ranked: Sequence[Sample], judged: Sequence[Sample]) -> Calibration:
-    """The ranking on some samples, and the chances on others, which may be the same."""
-    weights = _fit_ranking([sample for sample in ranked if sample.right])
-    right = [int(verdict.ranking_odds(sample.inputs, weights).argmax()) in sample.right for sample in judged]
-    for stage, signs, unseen in (("glance", GLANCE, "aligned"), ("overlaid", OVERLAID, "")):
-        best = [verdict.of_the_best({k: v for k, v in s.inputs.items() if k != unseen}, weights) for s in judged]
-        weights[f"exact {stage}"] = _fit_chance(best, signs, right, np.ones(len(judged)))
+def samples(
+    snapshot: Snapshot, look: Look, right: Set[int], without: Set[int] = frozenset(), sibling: bool = False
+) -> Iterator[Sample]:
+    """Every stage that a search may reach, for the keys of the `right` products, in a catalog `without` some."""
+    stages = [Assessment.of(snapshot, each, without) for each in (look, looks.at_label(snapshot.model, look)) if each]
+    for seen in (*stages, stages[-1].with_geometry(snapshot)):
+        marked = np.array([candidate.product in right for candidate in seen.candidates])
+        yield Sample(seen.evidence, snapshot.model.calibration.trust, marked, sibling)
+
+
+def fit(gathered: Sequence[Sample], prior: Weights | None = None, pull: float = 0.1) -> Weights:
+    """Weights that stay near a `prior`, or near zero, by a `pull` in units of one sample."""
+    given = [inputs.of_candidates(sample.evidence, sample.trust) for sample in gathered]
+    weights = _fit_ranking(gathered, given, prior or {}, pull)
+    for stage, signs in (("plain", PLAIN), ("overlaid", OVERLAID)):
+        rows = [
+            _outcome(s, each, weights) for s, each in zip(gathered, given, strict=True) if verdict.stage(each) == stage
+        ]
+        best, exact, present, counts, siblings = zip(*rows, strict=True)
         unled = {name: sign for name, sign in signs.items() if "lead" not in name}
-        # To offer a missing product's sibling does less harm than to deny a product that is there.
-        counts = np.array([0.25 if sample.sibling else 1 for sample in judged])
-        weights[f"present {stage}"] = _fit_chance(best, unled, [bool(sample.right) for sample in judged], counts)
-    return Calibration(backbone, weights)
+        lighter = counts * np.where(siblings, _SIBLINGS, 1)
+        for name, problem in (
+            (f"exact {stage}", (signs, exact, counts)),
+            (f"present {stage}", (unled, present, lighter)),
+        ):
+            weights[name] = _fit_chance(best, *problem, (prior or {}).get(name, {}), pull)
+    return weights
 
 
-def _fit_ranking(ranked: Sequence[Sample]) -> dict[str, dict[str, float]]:
-    names = [name for group in RANKING.values() for name in group]
-    width = max(len(sample.inputs["cosine"]) for sample in ranked)
-    values, truth = np.zeros((len(ranked), width, len(names))), np.zeros((len(ranked), width))
-    values[..., 0] = -99
-    for row, right, sample in zip(values, truth, ranked, strict=True):
-        row[: len(sample.inputs["cosine"])] = np.column_stack([sample.inputs[name] for name in names])
-        right[sample.right] = 1
-    overlay = np.isin(names, RANKING["overlay"])
+def _outcome(sample: Sample, given: inputs.Inputs, weights: Weights) -> tuple[inputs.Inputs, bool, bool, float, bool]:
+    odds, evidence = verdict.ranking_odds(given, weights), sample.evidence
+    alike = (evidence.twins | evidence.variants)[odds.argmax()]
+    best = inputs.of_the_best(given, odds, alike)
+    return best, bool(sample.right[alike].any()), bool(sample.right.any()), sample.weight, sample.sibling
 
-    def loss(weights: np.ndarray) -> float:
-        odds = values @ (weights * ~overlay) + (values @ (weights * overlay)).clip(0)
+
+def _fit_ranking(
+    gathered: Sequence[Sample], given: Sequence[inputs.Inputs], prior: Weights, pull: float
+) -> dict[str, Mapping[str, float]]:
+    signs, ranked = RANKING | OVERLAY, [pair for pair in zip(gathered, given, strict=True) if pair[0].right.any()]
+    width = max((len(sample.right) for sample, _ in ranked), default=1)
+    values, (truth, listed) = np.zeros((len(ranked), width, len(signs))), np.zeros((2, len(ranked), width))
+    for row, (sample, each) in enumerate(ranked):
+        count = len(sample.right)
+        values[row, :count] = np.column_stack([each.get(name, np.zeros(count)) for name in signs])
+        truth[row, :count], listed[row, :count] = sample.right, 1
+    counts, overlay = np.array([sample.weight for sample, _ in ranked]), np.isin(list(signs), list(OVERLAY))
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        laid = values @ (weights * overlay)
+        chances = special.softmax(values @ (weights * ~overlay) + laid.clip(0) - 1e3 * (1 - listed), axis=1)
+        right = (chances * truth).sum(1, keepdims=True)
         # A few photos show only a pack's back. No weights get those right, so they must not flatten the others.
-        return -np.log((special.softmax(odds, axis=1) * truth).sum(1) + 0.002).sum() + 0.003 * weights @ weights
+        slope = counts[:, None] * chances * (right - truth) / (right + 0.002)
+        slopes = np.einsum("qc,qcw->w", slope, values), np.einsum("qc,qcw->w", slope * (laid > 0), values)
+        return -counts @ np.log(right[:, 0] + 0.002), np.where(overlay, slopes[1], slopes[0])
 
-    bounds = [(_LEAST.get(name, 0), None) for name in names]
-    fitted = dict(
-        zip(names, optimize.minimize(loss, [10, *[1] * len(names[1:])], bounds=bounds).x.round(2), strict=True)
-    )
-    return {group: {name: float(fitted[name]) for name in members} for group, members in RANKING.items()}
+    fitted = _minimised(loss, signs, {**prior.get("ranking", {}), **prior.get("overlay", {})}, pull)
+    return {
+        group: {n: w for n, w in fitted.items() if n in names}
+        for group, names in (("ranking", RANKING), ("overlay", OVERLAY))
+    }
 
 
 def _fit_chance(
-    best: Sequence[verdict.Terms], signs: Signs, truth: Sequence[bool], counts: np.ndarray
+    best: Sequence[inputs.Inputs],
+    signs: Signs,
+    truth: Sequence[bool],
+    counts: Sequence[float] | np.ndarray,
+    prior: Mapping[str, float],
+    pull: float,
 ) -> dict[str, float]:
-    values = np.array([[found[name] for name in signs] for found in best])
-    spread = np.where(values.std(0) > 0, values.std(0), 1)
-    agreeing = values / spread * np.where(truth, 1, -1)[:, None]
-    penalised = values.std(0) > 0
+    agreeing = np.array([[each[name] for name in signs] for each in best]) * np.where(truth, 1, -1)[:, None]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, shrunk = agreeing @ weights, weights * penalised
-        return counts @ np.logaddexp(0, -odds) + shrunk @ shrunk, 2 * shrunk - counts * special.expit(-odds) @ agreeing
+        odds = agreeing @ weights
+        return float(counts @ np.logaddexp(0, -odds)), -(counts * special.expit(-odds)) @ agreeing
 
-    fitted = optimize.minimize(loss, np.zeros(len(signs)), jac=True, bounds=list(signs.values()), tol=1e-12).x / spread
+    return _minimised(loss, signs, prior, pull)
+
+
+def _minimised(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], signs: Signs, prior: Mapping[str, float], pull: float
+) -> dict[str, float]:
+    centre = np.array([prior.get(name, 0.0) for name in signs])
+
+    def pulled(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = loss(weights)
+        return value + pull * (weights - centre) @ (weights - centre), slope + 2 * pull * (weights - centre)
+
+    start = centre if prior else np.array([sign != AGAINST for sign in signs.values()], float)
+    fitted = optimize.minimize(pulled, start, jac=True, bounds=list(signs.values())).x
     return {name: round(float(weight), 2) for name, weight in zip(signs, fitted, strict=True) if abs(weight) >= 0.01}

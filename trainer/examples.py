@@ -1,32 +1,35 @@
 """The labelled photos that a run learns from, as arrays."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from packlens.encoder.features import Features
+from packlens.encoder.features import Features, Title
 from packlens.encoder.word_vectors import WordRule, WordVectors
-from packlens.indexer.store import gallery, products
+from packlens.indexer.store import gallery, products, titles
 from packlens.indexer.store.database import Connection, batches
 
-MAX_VISUALS = 20_000  # Photos and views in one run. A larger catalog is sampled, so time and memory are bounded.
+MAX_VISUALS = (
+    20_000  # Photos, labels and views in one run. A larger catalog is sampled, so time and memory are bounded.
+)
 _MAX_PHOTOS_PER_PRODUCT = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A catalog photo. `text` is its product's brand and title. A missing category is empty."""
+    """A catalog photo. A missing category is empty."""
 
     hash: str
     features: Features
     product: str
     category: str
-    text: str = ""
+    title: Title = field(default_factory=Title)
 
     def with_features(self, **changes: object) -> "Example":
         return dataclasses.replace(self, features=dataclasses.replace(self.features, **changes))  # type: ignore[arg-type]
@@ -37,19 +40,29 @@ def load_examples(connection: Connection, fingerprint: str, seed: int) -> list[E
     ids = sorted(products.ids(connection))
     rng = np.random.default_rng(seed)
     examples: list[Example] = []
-    visuals = 0
+    visuals, names, taken = 0, dict[int, str](), set[tuple[str, str]]()
     for chunk in batches((ids[place] for place in rng.permutation(len(ids))), 100):
         stored = products.by_ids(connection, chunk)
         photos = gallery.photos_of(connection, [entry.key for entry in stored.values()])
+        named = titles.of_products(connection, fingerprint, photos)
         for entry in map(stored.__getitem__, chunk):
             if visuals >= MAX_VISUALS:
                 return examples
-            hashes = sorted(photo.hash for photo in photos[entry.key])[:_MAX_PHOTOS_PER_PRODUCT]
+            hashes = sorted({photo.hash for photo in photos[entry.key]} - {gallery.BLANK})[:_MAX_PHOTOS_PER_PRODUCT]
             found, product = gallery.features_of(connection, hashes, fingerprint), entry.product
-            text, category = f"{product.brand} {product.title}", products.folded(product.category)
-            examples += [Example(digest, found[digest], product.id, category, text) for digest in hashes]
-            visuals += sum(1 + len(features.views) for features in found.values())
+            # Variants are one product to a photo, which they often share.
+            name = names.setdefault(entry.family, product.id)
+            title, category = named.get(entry.key) or Title(product.name), products.folded(product.category)
+            new = [digest for digest in hashes if (name, digest) not in taken]
+            taken.update((name, digest) for digest in new)
+            examples += [Example(digest, found[digest], name, category, title) for digest in new]
+            visuals += sum(len(found[digest].visuals) for digest in new)
     return examples
+
+
+def photographed(examples: Sequence[Example]) -> set[str]:
+    """The products that have several photos."""
+    return {product for product, count in Counter(example.product for example in examples).items() if count > 1}
 
 
 def class_numbers(examples: Sequence[Example], level: str) -> np.ndarray:

@@ -64,18 +64,20 @@ def fold_numbers(examples: Sequence[Example], folds: int = FOLDS) -> np.ndarray:
 
 def validation_folds(examples: Sequence[Example]) -> list[Fold]:
     numbers = fold_numbers(examples)
+    # The views of a few stray packshots say nothing of the catalog.
+    held_views = _HELD_VIEWS if 2 * sum(len(example.features.views) > 0 for example in examples) >= len(examples) else 0
     folds = []
     for held in range(FOLDS):
         catalog, queries, views = [], [], []
         for example, number in zip(examples, numbers, strict=True):
             own = example.features.views
             if number == held:
-                queries.append(example.with_features(views=own[:0]))
+                queries.append(example.with_features(views=own[:0], label=None))  # As at a first glance.
                 continue
-            spare = np.arange(len(own)) // _HELD_VIEWS == held
+            spare = np.isin(np.arange(len(own)), range(held, FOLDS * held_views, FOLDS))
             catalog.append(example.with_features(views=own[~spare]))
             # A view has its packshot's words to the letter, which no shopper's photo does: it goes without.
-            views += [example.with_features(visual=view, views=own[:0], words=()) for view in own[spare]]
+            views += [example.with_features(visual=view, views=own[:0], words=(), label=None) for view in own[spare]]
         if catalog and (queries or views):
             folds.append(Fold(catalog, queries, views))
     return folds[:1] if sum(len(example.features.visuals) for example in examples) >= _ONE_FOLD_FROM else folds

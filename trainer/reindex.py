@@ -1,9 +1,12 @@
 """Rebuilds the live model, perhaps on another backbone or reader, beside the live one. Hold the writer's lock."""
 
 from packlens.indexer import swap
+from packlens.indexer.extract.additions import add_labels
 from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.loaded_model import ModelLoader
+from packlens.indexer.reader_choice import choose_reader
 from packlens.indexer.store import models, products
+from packlens.indexer.store.database import batches
 from packlens.records import Progress
 
 
@@ -19,10 +22,17 @@ def reindex(
     with loader.store.read() as connection:
         live = loader.load(connection)
         record, learnt = models.training_record(connection, live.record), live.learnt(connection)
+        listed = (
+            entry.product
+            for chunk in batches(products.keys(connection))
+            for entry in products.by_keys(connection, chunk).values()
+        )
+        reader = reader or choose_reader(listed, live.record.extraction.reader, may_change=True).reader
     extraction = live.record.extraction.changed(backbone, reader)
     extractor = loader.extractor(extraction)
     extract_missing(loader.store, extractor.fingerprint, lambda: extractor, progress, ray)
-    if live.record.files and extractor.fingerprint != live.record.fingerprint:
+    labelled = add_labels(loader.store, extractor, progress)
+    if live.record.files and (labelled or extractor.fingerprint != live.record.fingerprint):
         from packlens.trainer.train import train_like  # It imports torch.
 
         train_like(loader, live, record, extraction, progress)
@@ -30,7 +40,9 @@ def reindex(
         files = live.files()
         with loader.store.write() as connection:
             copy = models.add_candidate(connection, extraction, extractor.fingerprint, files, record)
-            models.calibrate(connection, copy, live.record.calibration)
+            models.calibrate(
+                connection, copy, live.record.calibration if extraction == live.record.extraction else None
+            )
             models.mark_learnt(connection, copy, products.by_keys(connection, learnt))
     if keep:
         swap.swap_in(loader, "candidate", progress, renewal=extraction == live.record.extraction)

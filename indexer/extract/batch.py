@@ -43,7 +43,7 @@ class Workers:
 
 
 def extract_batch(extractor: "Extractor", originals: Sequence[Original]) -> list[Attempt]:
-    from packlens.encoder.backbone import has_cuda
+    from packlens.encoder.backbone import device
 
     decoded: list[Any] = []
     for original in originals:
@@ -52,5 +52,5 @@ def extract_batch(extractor: "Extractor", originals: Sequence[Original]) -> list
         except PacklensError as error:
             decoded.append(PhotoError(str(error)))
     good = [pixels for pixels in decoded if not isinstance(pixels, PhotoError)]
-    found = iter(extractor.catalog_features(good, "cuda" if has_cuda() else None) if good else ())
+    found = iter(extractor.catalog_features(good, device()) if good else ())
     return [p if isinstance(p, PhotoError) else Extracted(next(found), photos.to_jpeg(p)) for p in decoded]

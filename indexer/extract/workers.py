@@ -71,13 +71,18 @@ def _start(extractor: "Extractor", ray: str | None) -> Iterator[Workers]:
         with cluster_workers(extractor, ray) as workers:
             yield workers
         return
+    with local_threads() as (pool, window):
+        yield Workers(
+            lambda batch: pool.submit(extract_batch, extractor, batch), GPU_BATCH if has_cuda() else 1, window
+        )
+
+
+@contextlib.contextmanager
+def local_threads() -> Iterator[tuple[ThreadPoolExecutor, int]]:
+    """This machine's threads, and how many tasks keep them busy."""
     threads = min(8, (os.cpu_count() or 1) + 1)
     pool = ThreadPoolExecutor(threads, thread_name_prefix="extract")
     try:
-        yield Workers(
-            lambda originals: pool.submit(extract_batch, extractor, originals),
-            GPU_BATCH if has_cuda() else 1,
-            2 * threads,
-        )
+        yield pool, 2 * threads
     finally:
         pool.shutdown(cancel_futures=True)

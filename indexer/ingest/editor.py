@@ -47,7 +47,7 @@ class Editor:
         product = _checked(product, vars(product))
         if not (images or product.title or product.barcode):
             raise InvalidError("A product needs at least one photo, a title or a barcode.")
-        with self._writing(images, private) as (connection, new):
+        with self._writing(images, private, lambda _: product) as (connection, new):
             if held := holdings.by_ids(connection, [product.id]).get(product.id):
                 state = "" if held.live else f", which {held.withdrawn_by} has withdrawn. Remove that one first"
                 raise InvalidError(f"The catalog already has a product with the id {product.id!r}{state}.")
@@ -58,7 +58,16 @@ class Editor:
         """What is handed `back` to the source goes first, and then the other changes apply."""
         if unknown := set(fields) - {field.name for field in dataclasses.fields(Product)[1:]}:
             raise InvalidError(f"A product has no field to edit called {', '.join(sorted(unknown))}.")
-        with self._writing(change.added, change.private) as (connection, new):
+        named = {name: _parsed(name, text) for name, text in fields.items() if name in ("title", "brand")}
+
+        def renamed(connection: Connection) -> Product | None:
+            return (
+                _checked(dataclasses.replace(holdings.by_id(connection, product_id).product, **named), ())
+                if named
+                else None
+            )
+
+        with self._writing(change.added, change.private, renamed) as (connection, new):
             before = holdings.by_id(connection, product_id)
             held = _handed_back(before, back) if back else before
             if "price" in fields and "sale_price" not in fields and held.product.prices()[0] != held.product.price:
@@ -98,16 +107,24 @@ class Editor:
 
     @contextlib.contextmanager
     def _writing(
-        self, images: Sequence[photos.PhotoSource], private: bool
+        self,
+        images: Sequence[photos.PhotoSource],
+        private: bool,
+        titled: Callable[[Connection], Product | None] = lambda _: None,
     ) -> Iterator[tuple[Connection, list[StoredLink]]]:
-        """A transaction under the writer's lock, in which these photos and their features are stored."""
+        """A transaction under the writer's lock, in which these photos and their features are stored.
+
+        `titled` gives a product whose title the transaction will need the meaning of.
+        """
         if isinstance(images, str | bytes | os.PathLike | Image.Image):
             raise InvalidError("Give the photos as a list, even if there is only one.")
         loaded = {photos.content_hash(data): (image, data) for image in images for data in [_as_bytes(image)]}
         while True:  # Again only if another writer swapped the model, or removed one of the photos, meanwhile.
             with self._store.read() as connection:
                 model = self._loader.load(connection)
-                new = _lacking(connection, loaded)
+                new, product = _lacking(connection, loaded), titled(connection)
+            if product:
+                model.extractor.title(product.name)
             extracted = {digest: _extracted(model, *loaded[digest]) for digest in new}
             with self._store.writer(), self._store.write(erasing=True) as connection:
                 new, fingerprint = _lacking(connection, loaded), models.require(connection, "live").fingerprint

@@ -176,6 +176,9 @@ class Import:
 
     def _commit(self) -> None:
         if self._model and not self._options.dry_run and (self._new_photos or self._plans):
+            for plan in self._plans:
+                if plan.status == "added":  # The text tower runs before the transaction, and remembers.
+                    self._model.extractor.title(plan.after.product.name)
             with self._store.write() as connection:
                 for digest, extracted in self._new_photos:
                     gallery.save_image(connection, digest, extracted.jpeg)

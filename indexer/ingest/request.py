@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from packlens.encoder.features import DEFAULT_READER
 from packlens.errors import PacklensError, SourceError, StaleError
 from packlens.indexer import swap
 from packlens.indexer.ingest.feed import Feed
@@ -14,9 +15,10 @@ from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.ingest.importer import Import, ImportOptions
 from packlens.indexer.ingest.report import IndexReport
 from packlens.indexer.loaded_model import ModelLoader
+from packlens.indexer.reader_choice import choose_reader
 from packlens.indexer.sources import Folders, read_source
 from packlens.indexer.sources.locations import is_url
-from packlens.indexer.store import changes, holdings, imports, products
+from packlens.indexer.store import changes, holdings, imports, models, products
 from packlens.indexer.store.database import Store
 from packlens.indexer.store.imports import SourceStatus
 from packlens.records import Listing, Progress
@@ -102,8 +104,16 @@ def _run(
             with store.read() as connection:
                 if str(changes.revision(connection)) != request.seen:
                     raise StaleError("The catalog has changed since this preview, so nothing was done. Preview again.")
+        live = None
+        if store.exists():
+            with store.read() as connection:
+                live = models.find(connection)
+        present = request.reader or (live.extraction.reader if live else DEFAULT_READER)
+        first = not (live or request.reader or request.dry_run)
+        choice = choose_reader((entry.product for entry in listing.entries), present, may_change=first)
         if not request.dry_run:
-            swap.ensure_live_model(loader, request.backbone, request.reader)
+            swap.ensure_live_model(loader, request.backbone, request.reader or choice.reader)
+        listing = dataclasses.replace(listing, notes=listing.notes + choice.notes)
         return Import(loader, fetcher, listing, options).run(progress)
 
 

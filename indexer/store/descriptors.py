@@ -63,5 +63,8 @@ def lacking(connection: sa.Connection, model: int) -> list[int]:
 
 
 def save(connection: sa.Connection, model: int, by_photo: Mapping[int, np.ndarray]) -> None:
+    """In place of what these photos had."""
+    for keys in batches(by_photo):
+        connection.execute(descriptors.delete().where(descriptors.c.model == model, descriptors.c.photo.in_(keys)))
     if rows := [{"model": model, "photo": key, "vector": to_blob(vector)} for key, vector in by_photo.items()]:
         connection.execute(descriptors.insert(), rows)

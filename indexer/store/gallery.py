@@ -156,8 +156,20 @@ def lacking_features(connection: sa.Connection, fingerprint: str) -> list[str]:
 
 def save_features(connection: sa.Connection, digest: str, fingerprint: str, found: Features) -> None:
     words = [[word.text, [round(edge) for edge in word.box], round(word.confidence, 3)] for word in found.words]
-    row = {"visual": to_blob(found.visual), "views": to_blob(found.views), "words": words, "size": found.size}
+    row = {"visual": to_blob(found.visual), "words": words, "size": found.size, "packshot": found.packshot}
+    row |= _additions(found)
     connection.execute(features.insert(), {"hash": digest, "fingerprint": fingerprint} | row)
+
+
+def add_to_features(connection: sa.Connection, digest: str, fingerprint: str, found: Features) -> None:
+    """Store the label and the views of features that are stored already."""
+    stored = features.update().where(features.c.hash == digest, features.c.fingerprint == fingerprint)
+    connection.execute(stored, _additions(found))
+
+
+def lacking_labels(connection: sa.Connection, fingerprint: str) -> list[str]:
+    query = sa.select(features.c.hash).where(features.c.fingerprint == fingerprint, features.c.label.is_(None))
+    return list(connection.scalars(query))
 
 
 def features_of(connection: sa.Connection, digests: Iterable[str], fingerprint: str) -> dict[str, Features]:
@@ -181,4 +193,9 @@ def sweep(connection: sa.Connection, digests: Collection[str] | None = None) -> 
 def _features(row: sa.Row[Any]) -> Features:
     visual = from_blob(row.visual)
     words = tuple(Word(text, tuple(box), confidence) for text, box, confidence in row.words)
-    return Features(visual, words, tuple(row.size), from_blob(row.views).reshape(-1, len(visual)))
+    views, label = from_blob(row.views).reshape(-1, len(visual)), row.label and from_blob(row.label)
+    return Features(visual, words, tuple(row.size), views, label, row.packshot)
+
+
+def _additions(found: Features) -> dict[str, bytes | None]:
+    return {"views": to_blob(found.views), "label": None if found.label is None else to_blob(found.label)}

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from packlens.encoder.features import Extraction
 from packlens.errors import NotFoundError
 from packlens.indexer.store import changes
-from packlens.indexer.store.schema import features, files, learnt, models
+from packlens.indexer.store.schema import features, files, learnt, models, titles
 
 State = Literal["live", "previous", "candidate"]
 
@@ -134,4 +134,5 @@ def sweep(connection: sa.Connection) -> None:
     kept = connection.execute(sa.select(models.c.files, models.c.extraction, models.c.fingerprint)).all()
     used = [digest for row in kept for digest in (*row.files.values(), row.extraction["tuned"])]
     connection.execute(files.delete().where(files.c.hash.not_in(used)))
-    connection.execute(features.delete().where(features.c.fingerprint.not_in([row.fingerprint for row in kept])))
+    for table in (features, titles):
+        connection.execute(table.delete().where(table.c.fingerprint.not_in([row.fingerprint for row in kept])))

@@ -136,7 +136,7 @@ def detail(connection: sa.Connection, product_id: str, private: bool) -> Product
     features = gallery.features_of(connection, [p.hash for p in photos], models.require(connection, "live").fingerprint)
     imported = {link.hash for link in held.links if link.source != products.BY_HAND}
     shown = tuple(
-        CatalogPhoto(p.hash, seen.size, seen.words, len(seen.views) > 0, p.private, p.hash not in imported)
+        CatalogPhoto(p.hash, seen.size, seen.words, seen.packshot, p.private, p.hash not in imported)
         for p in photos
         for seen in [features[p.hash]]
     )

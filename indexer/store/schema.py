@@ -121,6 +121,17 @@ features = _table(
     _column("views", sa.LargeBinary),
     _column("words", Json),
     _column("size", Json),
+    sa.Column("label", sa.LargeBinary),
+    _column("packshot", sa.Boolean, server_default=sa.false()),
+)
+
+# Each product's brand and title through the text tower of the backbone behind a fingerprint of features.
+titles = _table(
+    "titles",
+    _owner("product", primary_key=True),
+    _column("fingerprint", primary_key=True),
+    _column("text"),
+    sa.Column("meaning", sa.LargeBinary),
 )
 
 # A model's network, word vectors and fine-tuned backbone, by content hash.

@@ -57,12 +57,26 @@ def _feedback() -> None:
 
 def _models() -> None:
     op.add_column("models", sa.Column("calibration", sa.Text))
+    op.add_column("features", sa.Column("label", sa.LargeBinary))
+    op.add_column("features", *columns("packshot", sa.Boolean, server_default=sa.false()))
+    op.execute("UPDATE features SET packshot = true WHERE length(views) > 0")
+    op.create_table(
+        "titles",
+        owner("product", primary_key=True),
+        *columns("fingerprint", primary_key=True),
+        *columns("text"),
+        sa.Column("meaning", sa.LargeBinary),
+    )
     op.create_table("learnt", owner("model", primary_key=True), owner("product", primary_key=True, index=True))
     # Format 1 did not record what training saw, and went by the photos of the day.
     op.execute(
         "INSERT INTO learnt (model, product) SELECT models.key, many.product FROM models, "
         "(SELECT product FROM photos GROUP BY product HAVING count(*) >= 5) AS many WHERE models.files <> '{}'"
     )
+    # Its networks have a class for each product, and their cosines are on this scale.
+    for kind, which in (("drawn", "files <> '{}'"), ("photographed", "key IN (SELECT model FROM learnt)")):
+        trust = json.dumps({"trust": {"kind": kind, "unrelated": 0.0, "same": 0.88}})
+        op.execute(sa.text(f"UPDATE models SET calibration = :trust WHERE {which}").bindparams(trust=trust))
 
 
 def _jobs() -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from packlens.audit.appearance import Appearance, appearance_of
 from packlens.audit.label import Label, tokens
 from packlens.encoder.arrays import unit
-from packlens.indexer.store import gallery, products
+from packlens.indexer.store import gallery, products, titles
 from packlens.indexer.store.database import batches
 from packlens.indexer.store.products import StoredProduct
 from packlens.records import Progress
@@ -82,9 +82,11 @@ def take_inventory(snapshot: Snapshot, progress: Progress) -> Inventory:
     items, pictures = list[Item](), dict[str, Picture]()
     for chunk in batches(keys, 100):
         stored, photos = products.by_keys(connection, chunk), gallery.photos_of(connection, chunk)
+        named = titles.of_products(connection, snapshot.model.record.fingerprint, chunk)
         for key in chunk:
             progress("Examining photos", len(items), len(keys))
             items.append(item := Item.of(stored[key]))
+            item.meaning = named[key].meaning if key in named else None
             own = [photo.hash for photo in photos[key] if photo.hash != gallery.BLANK]
             for digest, found in snapshot.features(digest for digest in own if digest not in pictures).items():
                 looks = appearance_of(gallery.image(connection, digest))

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 backbone_option = click.option(
     "--backbone", metavar="NAME", help="A SigLIP, DINOv2, timm or torchvision model, by name or folder."
 )
-reader_option = click.option("--reader", metavar="NAME", help="ppocr, easyocr, or easyocr:ru,en.")
+reader_option = click.option("--reader", metavar="NAME", help="ppocr, ppocr:cyrillic, easyocr, or easyocr:ru,en.")
 _candidate_option = click.option(
     "--candidate", is_flag=True, help="Leave the new model beside the live one, to evaluate it first."
 )
@@ -79,6 +79,17 @@ def train(catalog: "Catalog", as_json: bool, resume: bool, candidate: bool, **op
     with common.progress_bar() as progress:
         report = catalog.train(preset(**options), resume=resume, keep=not candidate, progress=progress)
     common.present(as_json, report, *summary(report))
+
+
+@common.command("calibrate")
+@click.argument("queries", type=click.Path(path_type=Path))
+@common.columns_option
+@common.folders_option
+def calibrate(catalog: "Catalog", as_json: bool, queries: Path, **options: Any) -> None:
+    """Fit the live model's ranking and verdict to labelled photos that are not in the catalog."""
+    with common.progress_bar() as progress:
+        report = catalog.calibrate(queries, progress=progress, **options)
+    common.present(as_json, report, f"Calibrated on {report.photos:,} photos. Evaluate on other photos than these.")
 
 
 @common.command("reindex")

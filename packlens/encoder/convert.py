@@ -1,4 +1,4 @@
-"""Converts one tower of a backbone for OpenVINO: `python -m packlens.encoder.convert TOWER NAME FOLDER [TUNED]`.
+"""Converts one pretrained tower for OpenVINO: `python -m packlens.encoder.convert TOWER NAME FOLDER [TUNED]`.
 
 It is a process of its own so that a searching process never holds torch and the fp32 weights.
 """
@@ -14,7 +14,7 @@ import nncf
 import openvino as ov
 import torch
 
-from packlens.encoder import pretrained
+from packlens.encoder import detector, pretrained
 from packlens.encoder.backbone import TEXT_TOKENS
 from packlens.encoder.hub import model_folder
 from packlens.errors import ModelError
@@ -41,6 +41,11 @@ def convert_text_tower(name: str, folder: Path) -> None:
     shutil.copyfile(model_folder(name) / "tokenizer.json", folder / "tokenizer.json")
 
 
+def convert_detector(name: str, folder: Path) -> None:
+    example = torch.zeros(1, detector.SIDE, detector.SIDE, 3, dtype=torch.uint8)
+    _save(pretrained.DetectionTower(name, detector.GOODS), example, folder, int8=True)
+
+
 def _save(tower: torch.nn.Module, example: torch.Tensor, folder: Path, *, int8: bool) -> None:
     model = ov.convert_model(tower, example_input=example, input=list(example.shape))
     if int8:
@@ -56,6 +61,8 @@ def main(tower: str, name: str, folder: str, tuned: str = "") -> None:
         with torch.no_grad():
             if tower == "text":
                 convert_text_tower(name, Path(folder))
+            elif tower == "detection":
+                convert_detector(name, Path(folder))
             else:
                 convert_image_tower(name, Path(folder), Path(tuned) if tuned else None)
     except ModelError as error:

@@ -9,12 +9,13 @@ import numpy as np
 import openvino as ov
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.features import Features
+from packlens.encoder.blend import Blend
+from packlens.encoder.features import Features, Title
 from packlens.encoder.runtime import FULL_PRECISION, Network
 from packlens.encoder.word_vectors import WordRule, WordVectors
 from packlens.records import Word
 
-GRAPH, WEIGHTS, RULE, TEXT_MAP = "network.xml", "network.bin", "word-rule.json", "text-map"
+GRAPH, WEIGHTS, RULE, TEXT_MAP, BLEND = "network.xml", "network.bin", "word-rule.json", "text-map", "blend.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +30,19 @@ class Describer:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._network = None
         self._text_map = files.get(TEXT_MAP)
+        self.blend = Blend.from_bytes(files[BLEND]) if BLEND in files else Blend()
         if GRAPH in files:
             self._network = Network(ov.Core().read_model(files[GRAPH], files[WEIGHTS]), FULL_PRECISION)
             self._vectors = WordVectors(files)
             self._rule = WordRule(**json.loads(files[RULE]))
 
-    def describe(self, features: Features) -> Description:
-        """A packshot's descriptor is the mean over its own image and its synthetic views."""
-        visuals = features.visuals
+    def describe(self, features: Features, title: Title | None = None) -> Description:
+        """Of a query or, with its product's `title`, of a catalog photo."""
+        visuals = self.blend.visual(features, title)[None]
         weights = np.full(len(features.words), 1 / max(1, len(features.words)))
         if self._network:
             tokens = self._vectors.tokens(features.words, self._rule)
-            vectors = np.zeros((len(visuals), self._rule.limit, self._vectors.width), np.float32)
+            vectors = np.zeros((1, self._rule.limit, self._vectors.width), np.float32)
             confidence = np.zeros(vectors.shape[:2], np.float32)
             for place, token in enumerate(tokens):
                 vectors[:, place], confidence[:, place] = self._vectors[token.term], token.confidence
@@ -48,7 +50,7 @@ class Describer:
             owners = np.array([token.word for token in tokens], int)
             weights = np.bincount(owners, attention[0, : len(tokens)], len(features.words))
         words = (dataclasses.replace(word, weight=float(w)) for word, w in zip(features.words, weights, strict=True))
-        return Description(unit(unit(visuals).mean(0)), tuple(words))
+        return Description(self.blend.descriptor(visuals[0], features, title), tuple(words))
 
     def of_text(self, feature: np.ndarray, width: int) -> np.ndarray | None:
         """A vector (width,) that finds the descriptors of photos near a text tower's feature, if the model can."""

@@ -1,19 +1,28 @@
 """Runs the backbone and the reader on photos: the slow step, done once per catalog photo."""
 
+import dataclasses
 import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from packlens.encoder.arrays import resized
 from packlens.encoder.backbone import Backbone
 from packlens.encoder.easy_reader import EasyReader
-from packlens.encoder.features import DEFAULT_READER, Extraction, Features
-from packlens.encoder.reader import CLOSE, QUICK, PpOcrReader, Reading
-from packlens.encoder.views import cut_out, shelf_views
+from packlens.encoder.features import DEFAULT_READER, Extraction, Features, Title
+from packlens.encoder.label import label_window
+from packlens.encoder.reader import CLOSE, PpOcrReader, Reading
+from packlens.encoder.scripts import SCRIPTS
+from packlens.encoder.views import FEW_VIEWS, cut_out, product_mask, shelf_views
 from packlens.errors import ModelError
+from packlens.records import Word
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _RECIPE = 1  # Raise it when a change to decoding, reading or views makes stored features incomparable.
 
@@ -36,6 +45,11 @@ class Extractor:
         reading = self.reader.read(pixels)
         return visual.result()[0], reading
 
+    def side_by_side(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Two at a time, since one small network does not keep the cores busy."""
+        other = self._beside.submit(lambda: list(map(work, items[len(items) // 2 :])))
+        return [*map(work, items[: len(items) // 2]), *other.result()]
+
     def visual(self, images: Sequence[np.ndarray], device: str | None = None) -> np.ndarray:
         """(images, width)."""
         if not self.extraction.ten_crop:
@@ -44,25 +58,48 @@ class Extractor:
         return np.stack([self.backbone.features(_ten_crops(pixels, side), device).mean(0) for pixels in images])
 
     def catalog_features(self, images: Sequence[np.ndarray], device: str | None = None) -> list[Features]:
-        """Features of catalog photos. A packshot also gets synthetic views and a closer read."""
+        """Features of catalog photos. A packshot is read more closely, and gets a few synthetic views."""
         found = []
         for pixels, visual in zip(images, self.visual(images, device), strict=True):
-            product = cut_out(pixels)
-            views = np.empty((0, len(visual)), np.float32)
-            if product is not None:
-                views = self.backbone.features(shelf_views(product), device)
-            words = self.reader.read(pixels, QUICK if product is None else CLOSE).words
-            found.append(Features(visual, words, (pixels.shape[1], pixels.shape[0]), views))
-        return found
+            (height, width), mask = pixels.shape[:2], product_mask(pixels)
+            words = self.reader.read(pixels).words if mask is None else self._read_packshot(pixels, mask)
+            features = Features(visual, words, (width, height), packshot=mask is not None)
+            found.append(self.with_views(pixels, features, FEW_VIEWS, device) if features.packshot else features)
+        return self.with_labels(images, found, device)
+
+    def with_labels(
+        self, images: Sequence[np.ndarray], found: Sequence[Features], device: str | None = None
+    ) -> list[Features]:
+        labels = [
+            pixels[label_window([w.box for w in f.words], f.size)] for pixels, f in zip(images, found, strict=True)
+        ]
+        visuals = self.backbone.features(labels, device)
+        return [dataclasses.replace(features, label=label) for features, label in zip(found, visuals, strict=True)]
+
+    def with_views(self, pixels: np.ndarray, features: Features, count: int, device: str | None = None) -> Features:
+        """A catalog photo's features, with its synthetic views made up to a larger `count`."""
+        drawn = shelf_views(cut_out(pixels), range(len(features.views), count))
+        return dataclasses.replace(features, views=np.vstack([*features.views, self.backbone.features(drawn, device)]))
+
+    def title(self, text: str) -> Title:
+        """Its meaning is remembered for a while, so ask before a transaction that will need it."""
+        return Title(text, self.backbone.text_feature(text) if text and self.backbone.reads_text else None)
+
+    def _read_packshot(self, pixels: np.ndarray, mask: np.ndarray) -> tuple[Word, ...]:
+        """The product alone, without its backdrop."""
+        left, top, width, height = cv2.boundingRect(cv2.dilate(mask, np.ones((15, 15), np.uint8)))
+        words = self.reader.read(np.ascontiguousarray(pixels[top : top + height, left : left + width]), CLOSE).words
+        return tuple(word.moved(left, top) for word in words)
 
 
 def _reader(name: str) -> Callable[[], PpOcrReader | EasyReader]:
     kind, _, languages = name.partition(":")
     if kind == "easyocr":
         return lambda: EasyReader((languages or "en").split(","))
-    if name != DEFAULT_READER:
-        raise ModelError(f"There is no reader '{name}'. Use {DEFAULT_READER}, easyocr or easyocr:ru,en.")
-    return PpOcrReader
+    if kind != DEFAULT_READER or languages not in ("", *SCRIPTS):
+        others = ", ".join(f"{DEFAULT_READER}:{script}" for script in SCRIPTS)
+        raise ModelError(f"There is no reader '{name}'. Use {DEFAULT_READER}, {others}, easyocr or easyocr:ru,en.")
+    return lambda: PpOcrReader(languages)
 
 
 def _ten_crops(pixels: np.ndarray, side: int) -> list[np.ndarray]:

@@ -1,7 +1,7 @@
 """What is extracted from a photo, and the settings that say how."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -31,17 +31,33 @@ class Extraction:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """`visual` is (width,). `views` is (n, width), one row per synthetic view, and empty unless it is a packshot.
+    """`visual` (width,) is of the whole photo, and `label` of its label alone, where that was extracted.
 
-    The words' boxes lie within `size`, a width and a height.
+    `views` (n, width) has a row per synthetic view, which only some photos get. The words' boxes lie within `size`,
+    a width and a height.
     """
 
     visual: np.ndarray
     words: tuple[Word, ...]
     size: tuple[int, int]
-    views: np.ndarray
+    views: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    label: np.ndarray | None = None
+    packshot: bool = False
+
+    @property
+    def real(self) -> np.ndarray:
+        """(1 or 2, width): the visual features of the photo itself."""
+        return np.stack([self.visual] if self.label is None else [self.visual, self.label])
 
     @property
     def visuals(self) -> np.ndarray:
-        """(1 + n, width): the photo's own visual feature, then its views'."""
-        return np.vstack([self.visual, self.views])
+        """(n, width): those of the photo itself, then its views'."""
+        return np.vstack([self.real, *self.views])
+
+
+@dataclass(frozen=True, eq=False)
+class Title:
+    """A product's name, and its `meaning` (width,) where the backbone has a text tower."""
+
+    text: str = ""
+    meaning: np.ndarray | None = None

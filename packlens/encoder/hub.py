@@ -8,6 +8,7 @@ from pathlib import Path
 from packlens.errors import ModelError
 
 _FILES = ["config.json", "preprocessor_config.json", "model.safetensors", "tokenizer.json"]
+_SPLIT_TOKENIZER = ["vocab.json", "merges.txt", "tokenizer_config.json"]  # The detector's.
 # A new upload under one of these names would change the fingerprint of every catalog that uses it.
 _REVISIONS = {
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
@@ -46,7 +47,7 @@ def _from_hub(name: str) -> Path:
             return Path(config).parent
         size = hub.get_hf_file_metadata(hub.hf_hub_url(repository, "model.safetensors", revision=revision)).size or 0
         print(f"Downloading {name} ({size / 1e6:,.0f} MB) from huggingface.co, once.", file=sys.stderr)
-        return Path(hub.snapshot_download(repository, revision=revision, allow_patterns=_FILES))
+        return Path(hub.snapshot_download(repository, revision=revision, allow_patterns=_FILES + _SPLIT_TOKENIZER))
     except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
         raise ModelError(
             f"The model {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
@@ -62,4 +63,5 @@ def _is_whole(folder: Path) -> bool:
         "preprocessor_config.json": "architecture" in config,  # timm
         "tokenizer.json": config.get("model_type") != "siglip",
     }
-    return all(lacks.get(file) or (folder / file).is_file() for file in _FILES)
+    needed = _FILES + _SPLIT_TOKENIZER * (config.get("model_type") == "owlvit")
+    return all(lacks.get(file) or (folder / file).is_file() for file in needed)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _PAPER_WIDTH = 512
-_MAX_WIDTH = 128  # Of a level under cosine heads. It has one dimension per class up to this.
+MAX_WIDTH = 128  # Of a level under cosine heads. It has one dimension per class up to this.
 _SCALE, _TEXT_SCALE = 16, 8  # From cosines to logits, chosen on validation photos.
 # A category's f_c is drawn towards the centres of its likely classes, which adds half a point of validation mAP.
 # A product's is not: that would merge a product added after training with its nearest sibling.
@@ -67,7 +67,7 @@ class Level(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.cosine = architecture.heads == "cosine"
-        width = min(classes, _MAX_WIDTH) if self.cosine else _PAPER_WIDTH
+        width = min(classes, MAX_WIDTH) if self.cosine else _PAPER_WIDTH
         self._halves = architecture.fusion == "concat" and architecture.branches == "both"
         as_paper = not self.cosine and architecture.fusion == "concat"
         self.visual = nn.Linear(visual_width, width, bias=False)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,28 @@ class TextTower(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.body(input_ids=tokens).pooler_output
+
+
+class DetectionTower(nn.Module):
+    """Maps RGB pixels (1, side, side, 3) to OWL-ViT's boxes (1, n, 4), as centres and sizes, and their best scores
+    (1, n) for any of the `goods`."""
+
+    def __init__(self, name: str, goods: Sequence[str]) -> None:
+        super().__init__()
+        folder, transformers = model_folder(name), _transformers()
+        self.body = transformers.OwlViTForObjectDetection.from_pretrained(folder, use_safetensors=True).eval()
+        inputs = _json(folder / "preprocessor_config.json")
+        self.mean, self.std = (255 * torch.tensor(inputs[key]) for key in ("image_mean", "image_std"))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        tokens = tokenizer([f"a photo of a {kind}" for kind in goods], padding=True, return_tensors="pt")
+        text = self.body.owlvit
+        self.queries = text.text_projection(text.text_model(**tokens).pooler_output)[None]
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        grid = self.body.image_embedder(((pixels.float() - self.mean) / self.std).permute(0, 3, 1, 2))[0]
+        patches = grid.flatten(1, 2)
+        logits = self.body.class_predictor(patches, self.queries)[0]
+        return self.body.box_predictor(patches, grid), logits.amax(2).sigmoid()
 
 
 def image_tower(name: str, tuned: Path | None = None) -> ImageTower:

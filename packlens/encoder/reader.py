@@ -1,11 +1,9 @@
 """The default reader: RapidOCR's PP-OCR detector and recogniser, on OpenVINO with few input shapes."""
 
 import hashlib
-import importlib.util
 import itertools
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,6 +11,7 @@ import openvino as ov
 import openvino.opset13 as ops
 from openvino.preprocess import PrePostProcessor
 
+from packlens.encoder import scripts
 from packlens.encoder.arrays import resized
 from packlens.encoder.runtime import Network
 from packlens.errors import ModelError
@@ -39,7 +38,7 @@ class Effort:
 
 
 QUICK = Effort(side=384, lines=12, upside_down=False)
-CLOSE = Effort(side=704, lines=32, upside_down=True)
+CLOSE = Effort(side=512, lines=20, upside_down=False)  # For a packshot's product, cut out.
 FAR = Effort(side=896, lines=16, upside_down=True)  # For finding small print in a large photo.
 
 
@@ -54,10 +53,11 @@ class Reading:
 
 
 class PpOcrReader:
-    def __init__(self) -> None:
-        # Importing rapidocr would load its whole pipeline; only its model files are needed.
-        spec = importlib.util.find_spec("rapidocr")
-        files = [Path(str(spec and spec.origin)).parent / "models" / name for name in _MODELS]
+    """With a `script` of `scripts.SCRIPTS`, that one's recogniser takes the place of the default."""
+
+    def __init__(self, script: str = "") -> None:
+        files = [scripts.rapidocr_folder() / "models" / name for name in _MODELS]
+        files[1] = scripts.recogniser(script) if script else files[1]
         if not all(file.is_file() for file in files):
             raise ModelError(f"The reader's models ({', '.join(_MODELS)}) are missing: reinstall packlens.")
         self.fingerprint = hashlib.sha256(repr([(f.name, f.stat().st_size) for f in files]).encode()).hexdigest()[:16]

@@ -1,19 +1,21 @@
 """Synthetic shelf views of a packshot: what a shopper's photo of the same product might look like."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
 from packlens.encoder.arrays import resized
 
-VIEWS = 16  # Per packshot. On validation photos, half as many cost about two points of top-1.
+# Every packshot gets a few, which in a large catalog do nearly as well as 16. Training tops a small catalog up.
+FEW_VIEWS, VIEWS = 2, 16
 _BACKDROP_TOLERANCE = 14  # Grey levels; above JPEG noise on a plain backdrop.
 
 
-def cut_out(pixels: np.ndarray) -> np.ndarray | None:
-    """The product of a packshot as RGBA, trimmed; None where the photo has no plain backdrop."""
+def cut_out(pixels: np.ndarray) -> np.ndarray:
+    """The product of a packshot as RGBA, trimmed. A photo without a plain backdrop is taken whole."""
     mask = product_mask(pixels)
-    if mask is None:
-        return None
+    mask = np.full(pixels.shape[:2], 255, np.uint8) if mask is None else mask
     x, y, width, height = cv2.boundingRect(mask)
     return np.dstack([pixels, mask])[y : y + height, x : x + width]
 
@@ -34,9 +36,9 @@ def product_mask(pixels: np.ndarray) -> np.ndarray | None:
     return cv2.fillConvexPoly(np.zeros_like(differs), cv2.convexHull(points), (255,))
 
 
-def shelf_views(product: np.ndarray) -> list[np.ndarray]:
+def shelf_views(product: np.ndarray, seeds: Iterable[int] = range(VIEWS)) -> list[np.ndarray]:
     """Every product gets the same poses and scenes, so that chance does not set two products' views apart."""
-    return [shelf_view(_turned(product, seed) if seed % 4 == 3 else product, seed) for seed in range(VIEWS)]
+    return [shelf_view(_turned(product, seed) if seed % 4 == 3 else product, seed) for seed in seeds]
 
 
 def shelf_view(product: np.ndarray, seed: int, side: int = 224) -> np.ndarray:

@@ -20,7 +20,7 @@ from packlens.search.evaluation.copies import Originals
 from packlens.search.evaluation.labels import is_right, right_labels
 from packlens.search.evaluation.query_photos import QuerySet, decoded
 from packlens.search.evaluation.ranking import Ranking, SearchSet
-from packlens.search.looks import glance
+from packlens.search.looks import at_label, glance
 from packlens.search.results import page
 from packlens.search.snapshot import Snapshot
 
@@ -31,7 +31,7 @@ _DEPTH = 1000  # A first hit further down adds under 0.001 to the reciprocal ran
 
 @dataclass(frozen=True)
 class Outcome:
-    """One query, and the features of the first glance at it.
+    """One query, and the features of the first look at it, with its label.
 
     By level, `ranks` has the place of the first right result, infinite for none, and `rankings` the descriptor's.
     `categories` are the right ones, folded: the label, or else those of the right products. `lacking` are the levels at
@@ -53,14 +53,16 @@ def search_all(
     """Of all queries but the copies of catalog photos."""
     if not given.skip_copies:  # The very same file takes no search to find.
         hashes = ((sharing, photos.content_hash(data)) for sharing, data in given.files())
-        _refuse([query for same, digest in hashes if gallery.users(snapshot.connection, [digest]) for query in same])
+        refuse_copies(
+            [query for same, digest in hashes if gallery.users(snapshot.connection, [digest]) for query in same]
+        )
     known, originals, outcomes, vectors, copies = search_set(snapshot), Originals(snapshot), [], [], []
     for done, (query, photo) in enumerate(decoded(given.queries, given.fetcher)):
         progress("Evaluating", done, len(given.queries))
         look, right = glance(snapshot.model, photo), right_labels(query)
         judgement = pipeline.judge_photo(snapshot, look)
         result = page(snapshot, judgement, _KEPT_RESULTS)
-        if originals.have(photo.pixels, _suspects(snapshot, look.descriptor, result)):
+        if originals.have(photo.pixels, suspects(snapshot, look.descriptor, result)):
             copies.append(query)
             continue
         lacking = frozenset(level for level in right if not any(known.has(level, label) for label in right[level]))
@@ -68,9 +70,10 @@ def search_all(
         if any(ranks[level] == np.inf for level in right.keys() - lacking):
             ranks = _ranks(right, page(snapshot, judgement, _DEPTH))
         categories = right.get("category") or (folded(categories_by_id.get(name, "")) for name in query.products)
+        look = at_label(snapshot.model, look) or look
         outcomes.append(Outcome(query, result, look.features, ranks, {}, frozenset(categories) - {""}, lacking))
         vectors.append(look.descriptor)
-    _refuse([] if given.skip_copies and outcomes else copies)
+    refuse_copies([] if given.skip_copies and outcomes else copies)
     progress("Evaluating", len(given.queries), len(given.queries))
     rankings = known.rank(np.stack(vectors), [right_labels(outcome.query) for outcome in outcomes])
     return [dataclasses.replace(outcome, rankings=found) for outcome, found in zip(outcomes, rankings, strict=True)]
@@ -113,13 +116,13 @@ def _ranks(right: Mapping[str, Sequence[str]], result: SearchResult) -> dict[str
     return {level: metrics.first_rank(np.array(hits[level])) for level in right}
 
 
-def _suspects(snapshot: Snapshot, descriptor: np.ndarray, result: SearchResult) -> set[str]:
+def suspects(snapshot: Snapshot, descriptor: np.ndarray, result: SearchResult) -> set[str]:
     """The hashes of the catalog photos of which a query may be a copy."""
     near = snapshot.model.index.nearest(snapshot.connection, descriptor, _SUSPECTS).photos[:_SUSPECTS]
     return {photo.hash for photo in snapshot.photos(near.tolist()).values()} | {hit.image for hit in result.results[:3]}
 
 
-def _refuse(copies: Sequence[LabelledPhoto]) -> None:
+def refuse_copies(copies: Sequence[LabelledPhoto]) -> None:
     if copies:
         names = "".join(f"\n  {query}" for query in copies)
         cause = "These queries are also in the catalog, and would find themselves."

@@ -1,88 +1,87 @@
 """The evidence for each candidate, and how it is gathered: the cheap kinds always, geometry on request."""
 
 import dataclasses
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from packlens import photos
 from packlens.encoder.arrays import unit
+from packlens.encoder.terms import terms
 from packlens.indexer.store import gallery
-from packlens.search.evidence import geometry
-from packlens.search.evidence.words import Agreement, agreement, contradiction
+from packlens.indexer.store.products import StoredProduct
+from packlens.search.evidence import titles, words
+from packlens.search.evidence.geometry import Overlay
+from packlens.search.evidence.overlays import overlays
 from packlens.search.looks import Look
 from packlens.search.snapshot import Candidate, Snapshot
-from packlens.search.text.typed import TypedQuery
 
-_KEPT_LANDMARKS = 256  # About 0.5 MB each.
-_TYPICAL_LIKENESS = 0.82  # Stands in under a backbone whose cosines are not on the calibration's scale.
+_SAME_PICTURE = 0.995  # A visual cosine that only a copy reaches.
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays are (candidates,). `cosine` is the descriptor's, and `likeness` the visual feature's.
+    """Arrays are (candidates,), and NaN where there is nothing to compare.
 
-    `overlays` and `contradicted` are None until geometry has been tried.
+    `cosine` is the descriptors'. `title` is the cosine of the title's meaning to
+    the query, and `own_title` to the product's own photo. `learnt` marks products that training saw many photos of.
+
+    `variants` and `twins` are (candidates, candidates). The second are other products that the photo cannot tell
+    from the first. `overlays` and `contradicted` are None until geometry has been tried on a few.
     """
 
     cosine: np.ndarray
-    likeness: np.ndarray
+    title: np.ndarray
+    own_title: np.ndarray
     packshot: np.ndarray
     learnt: np.ndarray
-    typed: np.ndarray
-    words: Agreement
-    overlays: Sequence[geometry.Overlay] | None = None
+    words: words.Agreement
+    unseen_label: bool
+    variants: np.ndarray
+    twins: np.ndarray
+    overlays: Sequence[Overlay | None] | None = None
     contradicted: np.ndarray | None = None
 
 
-class KnownLandmarks:
-    """Those of the catalog photos that were last in a close call."""
-
-    def __init__(self) -> None:
-        self._kept: OrderedDict[str, geometry.Landmarks] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def of(self, snapshot: Snapshot, photo_key: int) -> geometry.Landmarks:
-        digest = snapshot.photos([photo_key])[photo_key].hash
-        found = self._kept.get(digest)
-        if found is None:
-            pixels = photos.decode(gallery.image(snapshot.connection, digest)).pixels
-            found = geometry.landmarks(pixels, snapshot.features([digest])[digest].words)
-        with self._lock:
-            self._kept[digest] = found
-            self._kept.move_to_end(digest)
-            if len(self._kept) > _KEPT_LANDMARKS:
-                self._kept.popitem(last=False)
-        return found
-
-
-def gather(snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], typed: TypedQuery | None) -> Evidence:
-    model, keys = snapshot.model, [candidate.product for candidate in candidates]
+def gather(
+    snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], stored: Sequence[StoredProduct]
+) -> Evidence:
+    model, keys = snapshot.model, [entry.key for entry in stored]
     shown = snapshot.photos(candidate.photo for candidate in candidates)
-    by_hash = snapshot.features(photo.hash for photo in shown.values())
-    features = [by_hash[shown[candidate.photo].hash] for candidate in candidates]
-    likeness = np.array([(unit(each.visuals) @ unit(look.features.visual)).max() for each in features])
-    calibrated = model.calibration.backbone == model.extractor.backbone.fingerprint
+    hashes = [shown[candidate.photo].hash for candidate in candidates]
+    features = list(map(snapshot.features(hashes).__getitem__, hashes))
+    pictured = np.array(hashes) != gallery.BLANK
+    names = [terms(entry.product.name) for entry in stored]
+    prints = (words.Print.of(each.words, (0, 0, *each.size)) for each in features)
+    wordings = list(map(words.Wording, names, snapshot.profiles(keys), prints))
+    agreement = words.agreement(look.print, wordings, model.network.blend.lexicon)
+    asked = unit(look.features.real)
+    likeness = np.array([(asked @ unit(each.real).T).max() for each in features])
+    wholes = unit(np.stack([each.visual for each in features]))
+    mutual = wholes @ wholes.T * np.outer(pictured, pictured)
+    twins = (mutual > _SAME_PICTURE) | (titles.namesakes(names) & (mutual >= likeness[:, None]))
+    variants = np.equal.outer(*[[entry.family for entry in stored]] * 2)
+    own = [each if has_photo else None for each, has_photo in zip(features, pictured, strict=True)]
+    title, own_title = titles.meanings(look.features, snapshot.titles(keys), own)
     return Evidence(
-        cosine=np.array([candidate.cosine for candidate in candidates]),
-        likeness=likeness if calibrated else np.full_like(likeness, _TYPICAL_LIKENESS),
-        packshot=np.array([len(each.views) > 0 for each in features], float),
+        cosine=np.where(pictured, [candidate.cosine for candidate in candidates], np.nan),
+        title=title,
+        own_title=own_title,
+        packshot=np.array([each.packshot for each in features], float),
         learnt=np.array([key in model.learnt(snapshot.connection) for key in keys], float),
-        typed=typed.scores(snapshot, candidates) if typed else np.zeros(len(candidates)),
-        words=agreement(look.terms, snapshot.profiles(keys)),
+        words=agreement,
+        unseen_label=look.unseen_label is not None,
+        variants=variants,
+        twins=twins & ~agreement.tells & ~variants,
     )
 
 
 def with_geometry(
     snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], evidence: Evidence, places: Sequence[int]
 ) -> Evidence:
-    """Lays the candidates at `places` over the look."""
-    overlays, known = [geometry.Overlay()] * len(candidates), snapshot.model.cache(KnownLandmarks)
-    for place in places:
-        overlays[place] = geometry.overlay(look.landmarks, known.of(snapshot, candidates[place].photo))
-    pairs = zip(overlays, snapshot.profiles([candidate.product for candidate in candidates]), strict=True)
-    contradicted = np.array([contradiction(overlay.facing, look.terms, profile) for overlay, profile in pairs])
-    return dataclasses.replace(evidence, overlays=overlays, contradicted=contradicted)
+    laid = overlays(snapshot, look, candidates, places)
+    pairs = zip(laid, snapshot.profiles([candidate.product for candidate in candidates]), strict=True)
+    contradicted = np.array(
+        [words.contradiction(each.facing if each else (), look.print.weights, profile) for each, profile in pairs]
+    )
+    return dataclasses.replace(evidence, overlays=laid, contradicted=contradicted)

@@ -5,11 +5,10 @@ import dataclasses
 import numpy as np
 import regex
 
-from packlens.barcodes import gtins_in
 from packlens.indexer.store import products
 from packlens.records import Filters
+from packlens.search import barcode
 from packlens.search.answer import SearchResult
-from packlens.search.evidence import barcode
 from packlens.search.results import Judgement, Ranked
 from packlens.search.snapshot import Snapshot
 from packlens.search.text.matches import Matches
@@ -19,15 +18,16 @@ from packlens.search.text.spelling import COMPLETE, Spelling
 _ENOUGH = 50  # With so many products that have every word, no others are sought, and the text tower is not run.
 # The share of the words that makes a product a result by itself. A fitting photo makes up for what is missing.
 _MOST_WORDS, _MOST_WORDS_UNSEEN = 0.65, 0.5
-_MEANING_WEIGHT = 0.4  # Against the share of the words, in ordering those results.
+_NEAR_BEST = 0.7  # Where something fits very well, what merely stands on the same shelf is no result.
+_MEANING_WEIGHT = 0.8  # Against the share of the words, in ordering those results.
 _SAYS_SOMETHING = regex.compile(r"[\p{L}\p{N}\p{So}]")  # An emoji has a meaning; punctuation has none.
 
 
 def judge_words(snapshot: Snapshot, text: str, count: int) -> Judgement:
     """The products with every word, then those with most of them or with their meaning."""
-    nowhere = np.zeros(snapshot.model.index.refresh(snapshot.connection).width, np.float32)
-    if settled := barcode.settle(snapshot, gtins_in(text), nowhere):
-        return dataclasses.replace(settled, vector=snapshot.descriptor_of(settled.ranked[0].product))
+    code = barcode.known(snapshot, text)
+    if code and (settled := barcode.settle(snapshot, [code], snapshot.descriptor_of(code.products[0]))):
+        return settled
     spelling, count = Spelling(snapshot.connection, snapshot.model, text), max(count, _ENOUGH)
     enough = spelling.is_code or len(spelling.complete) >= _ENOUGH or not _SAYS_SOMETHING.search(text)
     related = {} if enough else _related(snapshot, spelling, text, count)
@@ -60,10 +60,12 @@ def _related(snapshot: Snapshot, spelling: Spelling, text: str, count: int) -> d
         for filters in (Filters(), snapshot.filters)[: 1 + bool(snapshot.filters)]:
             keys |= {each.product for each in meaning.nearest(dataclasses.replace(snapshot, filters=filters), count)}
         fits = meaning.fits(snapshot, keys)
+        bar = max(1, _NEAR_BEST * max(fits.values(), default=0))
+        fits = {key: fit / bar for key, fit in fits.items()}
     keys -= set(spelling.complete.tolist())
     shares, scores = spelling.best_partial(len(keys), keys), {}
     for key in sorted(keys):
         share, fit = shares.get(key, 0), fits.get(key, 0)
         if share / (_MOST_WORDS if key in fits else _MOST_WORDS_UNSEEN) + fit >= 1:
-            scores[key] = COMPLETE * (share + _MEANING_WEIGHT * min(fit, 3)) / (1.1 + 3 * _MEANING_WEIGHT)
+            scores[key] = COMPLETE * (share + _MEANING_WEIGHT * fit) / (1.1 + _MEANING_WEIGHT / _NEAR_BEST)
     return dict(sorted(scores.items(), key=lambda pair: -pair[1]))

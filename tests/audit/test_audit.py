@@ -150,3 +150,11 @@ def test_a_product_whose_label_has_its_title_and_category_is_never_blamed(rows):
     for finding in wrong_categories(items):
         _, read, category = rows[int(finding.products[0])]
         assert category.lower() not in read
+
+
+def test_a_title_that_does_not_describe_its_pack_is_found_without_any_print(catalog):
+    wordless = draw_bottle(BRANDS[4], "")
+    ImageDraw.Draw(wordless).rectangle((132, 287, 348, 543), BRANDS[4].label)
+    catalog.add(Product("water", "Leather walking boots"), [wordless])
+    catalog.add(Product("other", "A blue bottle of water"), [ImageOps.mirror(wordless).crop((60, 0, 480, 620))])
+    assert [finding.products for finding in catalog.audit().findings if finding.kind == "wrong-title"] == [("water",)]

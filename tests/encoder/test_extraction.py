@@ -8,10 +8,10 @@ import pytest
 from packlens import photos
 from packlens.demo import BRANDS, draw_bottle, photograph
 from packlens.encoder.arrays import unit
-from packlens.encoder.calibration import Calibration
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
-from packlens.encoder.views import VIEWS, cut_out, shelf_views
+from packlens.encoder.label import label_window
+from packlens.encoder.views import VIEWS, cut_out, product_mask, shelf_views
 
 PACKSHOT = draw_bottle(BRANDS[2], "STOUT")
 
@@ -21,14 +21,26 @@ def extractor():
     return Extractor(Extraction())
 
 
-def test_the_verdict_is_calibrated_for_the_default_backbone(extractor):
-    assert extractor.backbone.fingerprint == Calibration.from_json(None).backbone
-
-
-def test_only_a_packshot_gets_views(extractor):
+def test_a_packshot_is_read_where_its_words_lie_and_alone_gets_views(extractor):
     packshot, scene = extractor.catalog_features([np.asarray(PACKSHOT), np.asarray(photograph(PACKSHOT, 0))])
-    assert (packshot.views.shape, scene.views.shape) == ((VIEWS, 768), (0, 768))
-    assert {"KESTREL", "STOUT"} <= {word.text for word in packshot.words}
+    assert (packshot.packshot, scene.packshot, len(packshot.views), len(scene.views), scene.label.shape) == (
+        True,
+        False,
+        2,
+        0,
+        (768,),
+    )
+    left, top, right, bottom = {word.text: word.box for word in packshot.words}["STOUT"]
+    assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx((240, 462), abs=10)
+
+
+def test_the_label_is_the_central_block_of_print_and_lies_in_the_photo():
+    rows, columns = label_window([(400, 500, 600, 560), (420, 570, 580, 600), (0, 0, 120, 30)], (1000, 1000))
+    assert (rows.start, columns.start, rows.stop, columns.stop) == (425, 375, 675, 625)
+    rng = np.random.default_rng(0)
+    for size in rng.integers(1, 900, (200, 2)).tolist():
+        boxes = np.sort(rng.uniform(0, size, (rng.integers(4), 2, 2)), axis=1).reshape(-1, 4).tolist()
+        assert np.zeros(size[::-1])[label_window(boxes, size)].size
 
 
 def test_a_packshot_is_trimmed_to_its_product():
@@ -37,7 +49,7 @@ def test_a_packshot_is_trimmed_to_its_product():
 
 def test_padding_beside_a_scene_is_no_backdrop():
     scene = np.asarray(photograph(PACKSHOT, 0, 200))
-    assert cut_out(np.pad(scene, [(0, 0), (30, 30), (0, 0)], constant_values=128)) is None
+    assert product_mask(np.pad(scene, [(0, 0), (30, 30), (0, 0)], constant_values=128)) is None
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 900), (900, 16)])

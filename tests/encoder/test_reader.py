@@ -48,9 +48,9 @@ def test_threads_each_get_their_own_words(reader):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Mjölk 1,5 %", ["mjolk", "15%"]),
-        ("MJOLK 1.5%", ["mjolk", "15%"]),
-        ("2%FETT", ["2%", "fett"]),
+        ("Mjölk 1,5 %", ["mjolk", "1.5"]),
+        ("MJOLK 1.5%", ["mjolk", "1.5"]),
+        ("2%FETT", ["2", "fett"]),
         ("Blanton's 12yo", ["blanton", "s", "12", "yo"]),
         ("ＩＰＡ 牛奶", ["ipa", "牛奶"]),
         ("— !", []),

@@ -30,7 +30,7 @@ def test_a_misread_word_stays_near_its_word(own):
 
 def test_the_default_rule_keeps_short_words_and_the_papers_does_not(own):
     label = words("IPA", "3%", "Pale", "Brewery")
-    assert [token.term for token in own.tokens(label, WordRule())] == ["ipa", "3%", "pale", "brewery"]
+    assert [token.term for token in own.tokens(label, WordRule())] == ["ipa", "3", "pale", "brewery"]
     assert [(token.term, token.word) for token in own.tokens(label, WordRule(4, limit=1))] == [("pale", 2)]
 
 

@@ -5,6 +5,7 @@ from stockroom import best, counts, digest, dump, holdings, picture
 
 from packlens import Product
 from packlens.errors import InvalidError, NotFoundError
+from packlens.indexer.store import schema
 from packlens.records import as_json
 
 
@@ -78,3 +79,14 @@ def test_a_private_photo_is_recognised_and_shown_to_no_shopper(stocked, reimport
     stocked.edit("honey", make_public=[digest(4)])
     assert stocked.image(digest(4))
     assert reimport(stocked, *(row for row in shop_rows if "jam" not in row), prune=True).removed == 1
+
+
+def test_the_words_on_a_photo_are_searched_only_while_it_is_public(local):
+    local.edit("jam", add_photos=[picture(5)], private=True)
+    with local._store.write() as connection:
+        read = schema.features.update().where(schema.features.c.hash == digest(5))
+        connection.execute(read.values(words=[["Prescription", [0, 0, 90, 20], 0.99]]))
+    for change, ids in (("make_public", ["jam"]), ("make_private", [])):
+        local.edit("jam", **{change: [digest(5)]})
+        assert [hit.id for hit in local.search(text="prescription").results] == ids
+        assert [each.product.id for each in local.products(text="prescription").products] == ids

@@ -167,8 +167,7 @@ def test_the_command_prints_json_alone_and_fails_in_part(local, cli, tmp_path):
     assert "3,b,failed" in (tmp_path / "report.csv").read_text()
 
 
-def test_the_whisky_table_imports_with_two_columns_named(data, opened, tmp_path, monkeypatch):
-    monkeypatch.setattr("packlens.encoder.views.VIEWS", 1)
+def test_the_whisky_table_imports_with_two_columns_named(data, opened, tmp_path):
     catalog, columns = opened(tmp_path / "catalog"), {"category": "spirit_type", "price": "shelf_price"}
     report = catalog.index(data / "whisky" / "bottles.csv", columns=columns, backbone=BACKBONE)
     assert (report.added, report.shared_images) == (96, (("1587", "651"), ("4762", "5131")))

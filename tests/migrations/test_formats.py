@@ -92,6 +92,14 @@ def test_jobs_and_settings_of_format_1_survive(frozen):
         assert len(dump(catalog)["settings"]) == 1
 
 
+def test_a_reindex_gives_format_1_features_their_labels(frozen):
+    with Catalog.open(frozen) as catalog:
+        assert {row.label for row in dump(catalog)["features"]} == {None}
+        catalog.reindex()
+        assert {len(row.label) for row in dump(catalog)["features"]} == {2 * 512}
+        assert catalog.search(catalog.image(holdings(catalog)["beer"][0])).results[0].id == "beer"
+
+
 def test_a_newer_format_is_refused_untouched(frozen, tmp_path):
     backup = shutil.copytree(frozen, tmp_path / "backup")
     with Catalog.open(frozen) as running:

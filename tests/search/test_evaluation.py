@@ -11,6 +11,7 @@ from packlens.demo import BRANDS, draw_bottle
 from packlens.encoder.arrays import unit
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
+from packlens.encoder.views import cut_out
 from packlens.errors import InvalidError, SourceError
 
 
@@ -30,14 +31,16 @@ def test_ranks_describe_what_search_returns(trained, shop, tmp_path):
 
 
 def test_map_ranks_every_catalog_photo_by_cosine(shop, tmp_path):
-    """Untrained, a shelf photo's descriptor is its visual feature, so the figure can be had without the catalog."""
+    """Untrained, a shelf photo's descriptor is of its visual features alone."""
     labels = np.array(["a", "b", "b", "a", "b", "a", "a", "b", "a", "b"])
     rows = list(zip(shop.photos, labels, strict=False))
     with Catalog.open(tmp_path / "catalog") as catalog:
         catalog.index(table(tmp_path / "c.csv", ("image", "category"), *rows[:7]))
         evaluation = catalog.evaluate(table(tmp_path / "q.csv", ("image", "category"), *rows[7:]))
     vectors = unit(Extractor(Extraction()).visual([photos.decode(path).pixels for path, _ in rows]))
-    expected = [average_precision_score(labels[:7] == labels[n], vectors[:7] @ vectors[n]) for n in range(7, 10)]
+    known = Extractor(Extraction()).catalog_features([photos.decode(path).pixels for path, _ in rows[:7]])
+    known = unit(vectors[:7] + unit(np.stack([features.label for features in known])))
+    expected = [average_precision_score(labels[:7] == labels[n], known @ vectors[n]) for n in range(7, 10)]
     assert evaluation.category.map == pytest.approx(100 * np.mean(expected), abs=0.01)
     assert evaluation.category.map < 100
     assert evaluation.product is None
@@ -128,3 +131,16 @@ def test_shoppers_test_photos_are_queries_and_their_learnt_ones_are_not_exported
     assert (catalog.status().photos, catalog.export_descriptors(tmp_path / "out.npz")) == (12, 11)
     private = catalog.product("sunvale-mango", private=True).photos[-1].image
     assert private not in np.load(tmp_path / "out.npz")["images"]
+
+
+def test_a_shelf_is_scored_by_the_regions_that_search_finds(trained, tmp_path):
+    shelf = Image.new("RGB", (600, 700), (170, 160, 150))
+    for left, bottle in ((30, (BRANDS[0], "MANGO")), (330, (BRANDS[2], "STOUT"))):
+        cut = Image.fromarray(cut_out(np.asarray(draw_bottle(*bottle))))
+        shelf.paste(cut, (left, 60), cut)
+    shelf.save(tmp_path / "shelf.jpg")
+    rows = ("shelf.jpg", "sunvale-mango", 30, 60, 270, 640), ("shelf.jpg", "kestrel-lager", 330, 60, 570, 640)
+    scores = trained.evaluate_shelves(table(tmp_path / "q.csv", ("image", "id", "x0", "y0", "x1", "y1"), *rows))
+    assert (scores.photos, scores.found.count, scores.named.count, scores.named.of) == (1, 2, 1, 2)
+    with pytest.raises(SourceError, match=r"shelf.jpg \(row 2\): .* x0, y0, x1 and y1"):
+        trained.evaluate_shelves(table(tmp_path / "q.csv", ("image", "id"), rows[0][:2]))

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 import shutil
 from decimal import Decimal
@@ -6,7 +7,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 import zxingcpp
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from packlens import Catalog, Product
 from packlens.demo import BRANDS, draw_bottle, photograph
@@ -165,7 +166,7 @@ def test_products_like_a_product_leave_it_out(trained):
         trained.search(like="nothing")
 
 
-@pytest.mark.parametrize("query", [{"photo": photograph(STOUT, 101)}, {"text": "stout"}, {"like": "kestrel-stout"}])
+@pytest.mark.parametrize("query", [{"photo": photograph(STOUT, 101)}, {"like": "kestrel-stout"}])
 def test_filters_still_fill_the_page(catalog, query):
     catalog.edit("sunvale-peach", attributes={"Organic": "Yes"})
 
@@ -182,8 +183,85 @@ def test_filters_still_fill_the_page(catalog, query):
     assert found(category="Wine") == set()
 
 
-def test_a_filter_that_hides_the_product_does_not_make_another_a_match(trained):
-    assert trained.search(photograph(STOUT, 101), max_price=Decimal("2.89"), category="Beer").verdict != "match"
+def test_a_filter_that_hides_the_product_says_so_and_makes_no_other_a_match(trained):
+    result = trained.search(photograph(STOUT, 101), max_price=Decimal("2.89"), category="Beer")
+    assert (result.verdict, result.hidden, ids(result.results)) == ("none", True, ["kestrel-lager"])
+    assert result.confidence < 0.1
+
+
+def test_a_filter_leaves_a_choice_a_choice(catalog):
+    catalog.add(Product("keg", "Kestrel Stout Keg", price=Decimal(50)), [STOUT])
+    result = catalog.search(photograph(STOUT, 101), min_price=20)
+    assert (result.verdict, [choice.id for choice in result.choices]) == ("choose", ["keg"])
+
+
+@pytest.mark.parametrize("text", ["beer", "drink", "orange"])
+def test_typed_words_leave_a_match_as_sure(trained, text):
+    plain, worded = (trained.search(photograph(STOUT, 101), text=each) for each in ("", text))
+    assert (worded.verdict, worded.results[0].id, worded.confidence) == ("match", "kestrel-stout", plain.confidence)
+
+
+def test_sizes_that_the_photo_does_not_show_are_a_choice_unless_they_are_variants(catalog):
+    catalog.edit("kestrel-stout", title="Kestrel Stout 6 pack")
+    crate, photo = Product("crate", "Kestrel Stout 24 pack", "Kestrel"), STOUT.resize((420, 560))
+    catalog.add(crate, [photo])
+    result = catalog.search(photograph(STOUT, 101))
+    assert (result.verdict, {choice.id for choice in result.choices}) == ("choose", {"kestrel-stout", "crate"})
+    catalog.remove("crate")
+    catalog.edit("kestrel-stout", group="stout")
+    catalog.add(dataclasses.replace(crate, group="stout"), [photo])
+    result = catalog.search(photograph(STOUT, 101))
+    assert (result.verdict, len(result.results[0].variants)) == ("match", 1)
+
+
+def test_a_product_without_a_photo_is_found_by_a_title_that_was_just_edited(catalog):
+    photo = photograph(draw_bottle(BRANDS[3], "PILSNER"), 101)
+    catalog.add(Product("new", "Paper Towels"))
+    assert catalog.search(photo).verdict == "none"
+    catalog.edit("new", title="Old Weir Pilsner")
+    assert catalog.search(photo).results[0].id == "new"
+
+
+def test_a_mirrored_photo_is_read_and_boxed_where_it_lies(trained):
+    photo = photograph(STOUT, 101)
+    left, _, right, _ = next(word.box for word in trained.search(photo).words if word.text == "STOUT")
+    result = trained.search(ImageOps.mirror(photo))
+    assert (result.verdict, result.results[0].id) == ("match", "kestrel-stout")
+    assert next(w.box for w in result.words if w.text == "STOUT")[::2] == pytest.approx(
+        (512 - right, 512 - left), abs=3
+    )
+
+
+def test_the_picture_in_a_screenshot_is_searched(trained):
+    page = Image.new("RGB", (900, 1600), "white")
+    page.paste(photograph(STOUT, 101), (120, 200))
+    for line in range(8):
+        ImageDraw.Draw(page).text((60, 850 + 80 * line), "Sunvale Orange and other news", "black", font_size=50)
+    result = trained.search(page)
+    assert (result.verdict, result.results[0].id) == ("match", "kestrel-stout")
+
+
+def test_a_neighbours_barcode_settles_nothing_and_two_central_ones_are_a_choice(trained):
+    codes = [trained.product(name).product.barcode for name in ("groveton-plum", "sunvale-mango")]
+    bars = [
+        Image.fromarray(np.asarray(zxingcpp.create_barcode(c, zxingcpp.BarcodeFormat.EAN13).to_image(scale=2)))
+        for c in codes
+    ]
+    for photo, verdict in ((photograph(STOUT, 101, 900), "match"), (clutter(900, 900), "none")):
+        photo.paste(bars[0], (670, 780))
+        result = trained.search(photo)
+        assert (result.verdict, result.barcode) == (verdict, None)
+    photo = clutter(900, 900)
+    photo.paste(bars[0], (200, 400))
+    photo.paste(bars[1], (480, 400))
+    assert {choice.id for choice in trained.search(photo).choices} == {"groveton-plum", "sunvale-mango"}
+
+
+def test_a_gs1_datamatrix_settles_the_answer(trained):
+    link = f"(01)0{trained.product('groveton-plum').product.barcode}(17)280131"
+    photo, code = clutter(800, 600), zxingcpp.create_barcode(link, zxingcpp.BarcodeFormat.DataMatrix, gs1=True)
+    photo.paste(Image.fromarray(np.asarray(code.to_image(scale=8))), (300, 220))
+    assert trained.search(photo).results[0].id == "groveton-plum"
 
 
 @pytest.mark.parametrize("query", [{}, {"text": " "}, {"text": "a", "like": "b"}, {"text": "a", "top": 0}])

@@ -63,8 +63,7 @@ def test_training_that_validates_worse_leaves_the_untrained_model(catalog, shop,
 def test_a_large_catalog_is_sampled_by_whole_products(trained, monkeypatch):
     model = live(trained)[0]
     with trained._store.read() as connection:
-        looks = len(examples.load_examples(connection, model.fingerprint, 0)[0].features.visuals)
-        monkeypatch.setattr(examples, "MAX_VISUALS", 3 * looks)
+        monkeypatch.setattr(examples, "MAX_VISUALS", 3 * 18)
         samples = [[e.product for e in examples.load_examples(connection, model.fingerprint, s)] for s in (0, 0, 1)]
     assert len(samples[0]) == 3
     assert samples[0] == samples[1] != samples[2]

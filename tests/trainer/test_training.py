@@ -6,15 +6,19 @@ from sklearn.linear_model import LogisticRegression
 
 from packlens.encoder.arrays import unit
 from packlens.encoder.describer import Describer
+from packlens.encoder.features import Title
 from packlens.errors import InvalidError
 from packlens.records import quiet
 from packlens.trainer.experiment.scores import retrieval
 from packlens.trainer.folds import fold_numbers, validation_folds
+from packlens.trainer.fusion.closed_form import Start
 from packlens.trainer.fusion.export import export
 from packlens.trainer.fusion.loop import rate_share
 from packlens.trainer.fusion.run import train
+from packlens.trainer.fusion.trust import Rivalry
 from packlens.trainer.fusion.word_vectors import make_word_vectors
 from packlens.trainer.recipe import Recipe, preset
+from packlens.trainer.views import wanted_views
 
 FROZEN_PAPER = preset("paper", tuned_blocks=0, steps=150)
 
@@ -31,12 +35,12 @@ def products(examples):
     return np.array([example.product for example in examples])
 
 
-def described(run, examples):
-    return run.fitted.descriptors(run.fitted.inputs(examples))
+def described(run, examples, queries=True):
+    return run.fitted.descriptors(examples, queries=queries)
 
 
 def top1(run, catalog, queries):
-    return retrieval(described(run, queries), described(run, catalog), products(queries), products(catalog))[1]
+    return retrieval(described(run, queries), described(run, catalog, False), products(queries), products(catalog))[1]
 
 
 def test_words_tell_apart_products_that_look_the_same(invent):
@@ -66,6 +70,32 @@ def test_products_added_after_training_are_found(invent):
     late = queries[160:]
     untrained = retrieval(visual(late), visual(catalog), products(late), products(catalog))[1]
     assert top1(trained(catalog[:160]), catalog, late) >= max(untrained, 85)
+
+
+def test_one_packshot_among_photographed_products_is_no_class_of_its_own(invent):
+    catalog = invent()
+    packshot = catalog[-1].with_features(views=visual(catalog[-9:]), packshot=True)
+    start = Start([*catalog[:-20], packshot])
+    assert (start.classes["product"].max(), start.classes["product"][-1]) == (4, -1)
+
+
+@pytest.mark.parametrize(
+    ("products", "photos", "views"), [(10, 1, {16}), (96, 1, {8}), (400, 1, set()), (10, 2, set())]
+)
+def test_single_photos_get_equally_many_views_within_a_budget(invent, products, photos, views):
+    wanted = wanted_views(invent(products, photos, worded=False))
+    assert (set(wanted.values()), len(wanted)) == (views, products * len(views))
+
+
+def test_titles_are_trusted_as_far_as_they_pick_their_own_photos(invent):
+    catalog = invent(40, 1, worded=False)
+    meanings = visual(catalog)
+    fitting, shuffled = (
+        Rivalry([dataclasses.replace(e, title=Title("x", m)) for e, m in zip(catalog, each, strict=True)])
+        for each in (meanings, np.roll(meanings, 1, 0))
+    )
+    assert fitting.titles > 0.9 and shuffled.titles < 0.2 and Rivalry(catalog).titles == 0
+    assert shuffled.blend().title < 0.05 * fitting.blend().title
 
 
 def test_a_seed_repeats_its_run_and_another_does_not(invent):

@@ -50,7 +50,8 @@ def extract(items: Sequence[Item], extractor: Extractor, fetcher: Fetcher, progr
             found = gallery.features_of(connection, seen, extractor.fingerprint)
     digests = {item: hashes[_picture(item)] for item in items}
     return {
-        item: Example(digest, found[digest], item.product, item.category, item.text) for item, digest in digests.items()
+        item: Example(digest, found[digest], item.product, item.category, extractor.title(item.text.strip()))
+        for item, digest in digests.items()
     }
 
 

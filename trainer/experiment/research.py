@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from packlens import photos
 from packlens.encoder.features import Extraction
 from packlens.encoder.pretrained import image_tower
 from packlens.encoder.word_vectors import WordVectors
+from packlens.indexer.extract.additions import stored_pixels
 from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.loaded_model import ModelLoader
-from packlens.indexer.store import gallery, models
+from packlens.indexer.store import models
 from packlens.records import Progress
 from packlens.trainer.examples import Example
 from packlens.trainer.experiment.checkpoint import Checkpoint
@@ -31,13 +31,14 @@ def train_candidate(loader: ModelLoader, recipe: Recipe, resume: bool, progress:
     with store.read() as connection:
         live = models.require(connection, "live")
     extraction, fingerprint = live.extraction, live.fingerprint
+    seen = extraction
     if recipe.backbone or recipe.ten_crop:
         pretrained = Extraction(reader=extraction.reader).changed(recipe.backbone, None)
         extraction = dataclasses.replace(pretrained if recipe.backbone else extraction, ten_crop=recipe.ten_crop)
     # A network that starts at random and sees the photos themselves needs only their words from the store.
     if extraction != live.extraction and (recipe.closed_form or not recipe.tuned_blocks):
-        fingerprint = _extract(loader, extraction, progress)
-    examples = examples_of(loader, fingerprint, recipe)
+        seen, fingerprint = extraction, _extract(loader, extraction, progress)
+    examples = examples_of(loader, seen, recipe, progress)
     vectors = make_word_vectors(examples, recipe.vectors)
     tuning = _tuning(loader, extraction, examples, recipe) if recipe.tuned_blocks else None
     identity = recipe.to_json() | _digests(examples, vectors, tuning.tower.fingerprint() if tuning else fingerprint)
@@ -63,8 +64,7 @@ def _extract(loader: ModelLoader, extraction: Extraction, progress: Progress) ->
 
 def _tuning(loader: ModelLoader, extraction: Extraction, examples: Sequence[Example], recipe: Recipe) -> Tuning:
     def photo(number: int) -> np.ndarray:
-        with loader.store.read() as connection:
-            return photos.decode(gallery.image(connection, examples[number].hash)).pixels
+        return stored_pixels(loader.store, examples[number].hash)
 
     return Tuning(image_tower(extraction.backbone, loader.tuned_weights(extraction)), photo, recipe)
 

@@ -1,6 +1,7 @@
 """Trains and scores each variant on each split and seed, with the product's own network and loop."""
 
 import dataclasses
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from packlens import photos
+from packlens.encoder.backbone import device
+from packlens.encoder.blend import Blend
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
 from packlens.encoder.pretrained import image_tower
@@ -26,8 +29,10 @@ from packlens.trainer.folds import near_duplicate_groups, validation_folds
 from packlens.trainer.fusion.closed_form import Start
 from packlens.trainer.fusion.run import fit_all
 from packlens.trainer.fusion.selection import Selection, Settings
+from packlens.trainer.fusion.trust import Rivalry
 from packlens.trainer.fusion.word_vectors import make_word_vectors
 from packlens.trainer.recipe import Recipe
+from packlens.trainer.views import wanted_views
 
 Sides = tuple[list[Example], list[Example]]
 
@@ -77,14 +82,21 @@ def run_experiment(
     ten_crop = recipe.ten_crop and not recipe.tuned_blocks  # A tuned backbone crops for itself.
     extraction = dataclasses.replace(Extraction().changed(recipe.backbone, reader), ten_crop=ten_crop)
     fetcher = Fetcher()
-    examples = extract(dataset.items, Extractor(extraction), fetcher, progress)
+    extractor = Extractor(extraction)
+    examples = extract(dataset.items, extractor, fetcher, progress)
     links = {example.hash: item.link for item, example in examples.items()}
 
     def pixels(example: Example) -> np.ndarray:
         link = links[example.hash]
         return photos.decode(fetcher.fetch(link.location).data or b"", link.crop).pixels
 
-    splits = list(_splits(dataset, examples, recipe))
+    @functools.cache
+    def with_views(example: Example, count: int) -> Example:
+        return dataclasses.replace(
+            example, features=extractor.with_views(pixels(example), example.features, count, device())
+        )
+
+    splits = list(_splits(dataset, examples, recipe, with_views))
     scores: dict[tuple[str, str, bool], dict[int, list[tuple[float, ...]]]] = defaultdict(lambda: defaultdict(list))
     done, left_out = itertools.count(1), 0
     for train, test in splits:
@@ -114,17 +126,20 @@ class _Bench:
     test: list[Example]
     vectors: WordVectors
     settings: Settings | None
+    blend: Blend
 
     def run(self, recipe: Recipe, backbone: str, pixels: Callable[[Example], np.ndarray], progress: Progress) -> Tested:
         train = self.start.examples
         if not recipe.tuned_blocks:
-            return Tested(fit_all(self.start, self.vectors, recipe, self.settings, quiet)[0], train, self.test)
+            return Tested(
+                fit_all(self.start, self.vectors, recipe, self.settings, self.blend, quiet)[0], train, self.test
+            )
         tuning = Tuning(image_tower(backbone), lambda number: pixels(train[number]), recipe)
-        fitted, _ = fit_all(self.start, self.vectors, recipe, self.settings, progress, tuning)
+        fitted, _ = fit_all(self.start, self.vectors, recipe, self.settings, Blend(), progress, tuning)
 
         def anew(example: Example) -> Example:
             visual = tuning.feature(pixels(example), recipe.ten_crop)
-            return example.with_features(visual=visual, views=visual[None][:0])
+            return example.with_features(visual=visual, views=(), label=None)
 
         return Tested(fitted, list(map(anew, train)), list(map(anew, self.test)))
 
@@ -134,21 +149,27 @@ def _bench(sides: Sides, worded: bool, vectors: WordVectors, recipe: Recipe) -> 
     train, test = ([e for e in side if not worded or vectors.tokens(e.features.words, recipe.words)] for side in sides)
     if not (train and test and (start := Start(train)).classes):
         return None
-    settings = Selection(validation_folds(train), vectors, recipe).settings if recipe.closed_form else None
-    return _Bench(start, test, vectors, settings)
+    blend = Rivalry(train).blend()
+    settings = Selection(validation_folds(train), vectors, recipe, blend).settings if recipe.closed_form else None
+    return _Bench(start, test, vectors, settings, blend)
 
 
-def _splits(dataset: Dataset, examples: Mapping[Item, Example], recipe: Recipe) -> Iterator[Sides]:
+def _splits(
+    dataset: Dataset, examples: Mapping[Item, Example], recipe: Recipe, with_views: Callable[[Example, int], Example]
+) -> Iterator[Sides]:
     splits = dataset.splits or _folds(dataset.whole, examples, dataset.levels[0])
     for train, test in splits:
         learnt = [examples[item] for item in train]
-        if not recipe.closed_form:  # The paper has no synthetic views.
+        if recipe.closed_form:
+            wanted = wanted_views(learnt)
+            learnt = [with_views(each, wanted[each.hash]) if each.hash in wanted else each for each in learnt]
+        else:  # The paper has neither synthetic views nor a label's crop.
             learnt = list(map(_alone, learnt))
         yield learnt, [_alone(examples[item]) for item in test]
 
 
 def _alone(example: Example) -> Example:
-    return example.with_features(views=example.features.views[:0])
+    return example.with_features(views=(), label=None)
 
 
 def _folds(items: Sequence[Item], examples: Mapping[Item, Example], level: str) -> list[tuple[list[Item], list[Item]]]:

@@ -23,14 +23,14 @@ class Tested:
 
     def scores(self, levels: Sequence[str]) -> dict[str, tuple[float, ...]]:
         """`MEASURES` for each of the levels that the network has a head for."""
-        inputs = self.fitted.inputs(self.test)
-        queries, catalog = self.fitted.descriptors(inputs), self.fitted.descriptors(self.fitted.inputs(self.train))
+        queries = self.fitted.descriptors(self.test, queries=True)
+        catalog = self.fitted.descriptors(self.train, queries=False)
         found: dict[str, tuple[float, ...]] = {}
         for level in levels:
             known, truth = (np.array([getattr(e, level) for e in side]) for side in (self.train, self.test))
             labelled = truth != ""
             if level in self.fitted.network.levels and labelled.any():
-                chances = self.fitted.probabilities(inputs, level)[labelled]
+                chances = self.fitted.probabilities(self.test, level)[labelled]
                 found[level] = (
                     *classification(chances, np.unique(known[known != ""]), truth[labelled]),
                     *retrieval(queries[labelled], catalog, truth[labelled], known),

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.network import FusionNetwork
+from packlens.encoder.blend import Blend
+from packlens.encoder.features import Title
+from packlens.encoder.network import MAX_WIDTH, FusionNetwork
 from packlens.encoder.word_vectors import WordRule, WordVectors
 from packlens.records import LEVELS
-from packlens.trainer.examples import Example, Inputs, class_numbers
+from packlens.trainer.examples import Example, Inputs, class_numbers, photographed
 from packlens.trainer.fusion.discriminant import Discriminant, ridge
 from packlens.trainer.recipe import Recipe
 
@@ -22,17 +24,32 @@ class Fitted:
     network: FusionNetwork
     vectors: WordVectors
     rule: WordRule
+    blend: Blend
 
-    def inputs(self, examples: Sequence[Example]) -> Inputs:
-        return Inputs(examples, self.vectors, self.rule)
+    def inputs(self, examples: Sequence[Example], *, queries: bool) -> Inputs:
+        """A row for each example, as the describer makes it."""
+        blended = (
+            example.with_features(
+                visual=self.blend.visual(example.features, _title(example, queries)), views=(), label=None
+            )
+            for example in examples
+        )
+        return Inputs(list(blended), self.vectors, self.rule)
 
-    def descriptors(self, inputs: Inputs) -> np.ndarray:
-        """(photos, width), each the mean over the photo's visuals."""
-        return unit(per_photo(inputs, lambda *batch: self.network(*batch)[0]))
+    def descriptors(self, examples: Sequence[Example], *, queries: bool) -> np.ndarray:
+        """(photos, width)."""
+        fused = per_photo(self.inputs(examples, queries=queries), lambda *batch: self.network(*batch)[0])
+        pairs = zip(fused, examples, strict=True)
+        return np.stack([self.blend.descriptor(row, e.features, _title(e, queries)) for row, e in pairs])
 
-    def probabilities(self, inputs: Inputs, level: str) -> np.ndarray:
+    def probabilities(self, examples: Sequence[Example], level: str) -> np.ndarray:
         """(photos, classes) from the fused head."""
+        inputs = self.inputs(examples, queries=True)
         return per_photo(inputs, lambda *batch: self.network.logits(*batch)[level].fused.softmax(1))
+
+
+def _title(example: Example, query: bool) -> Title | None:
+    return None if query else example.title
 
 
 @torch.no_grad()
@@ -44,29 +61,55 @@ def per_photo(inputs: Inputs, function: Callable[..., Tensor]) -> np.ndarray:
 
 
 class Start:
-    """What the examples give in closed form: the features' mean, and a discriminant for each level to learn.
+    """What the examples give in closed form: the features' mean, and a discriminant for each level.
 
-    A level can be learnt where it has two classes, and some class has two visuals.
+    `variation` is what varies between pictures of one product, and serves all products. A level has `classes`
+    to learn where it has two, and they stand for the catalog: see `_learnable`.
     """
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = examples
         visuals = [unit(example.features.visuals) for example in examples]
         # Drawn towards zero, so that the only photo of a catalog is not centred to nothing.
-        self.mean = np.concatenate(visuals).mean(0) * np.float32(len(visuals) / (len(visuals) + 0.25))
+        self.mean = np.mean([rows.mean(0) for rows in visuals], 0) * np.float32(len(visuals) / (len(visuals) + 0.25))
         self.centred = np.concatenate(visuals) - self.mean
         self.classes: dict[str, np.ndarray] = {}
         self.discriminants: dict[str, Discriminant] = {}
+        counts, learnable = [len(rows) for rows in visuals], _learnable(examples)
+        products = np.repeat(class_numbers(examples, "product"), counts)
+        self.variation = Discriminant(self.centred, products) if products.max() + 1 < len(products) else None
         for level in LEVELS:
-            classes = class_numbers(examples, level)
-            of_visuals = np.repeat(classes, [len(rows) for rows in visuals])
+            kept = (
+                e if level != "product" or e.product in learnable else dataclasses.replace(e, product="")
+                for e in examples
+            )
+            classes = class_numbers(list(kept), level)
+            of_visuals = np.repeat(classes, counts)
             if 1 < classes.max() + 1 < (of_visuals >= 0).sum():
                 self.classes[level] = classes
                 self.discriminants[level] = Discriminant(self.centred, of_visuals)
 
 
+def _learnable(examples: Sequence[Example]) -> set[str]:
+    """The products that become classes: those with several photos, if they are most; or else a few that all have views.
+
+    A mix would learn to tell drawn pictures from real ones, and a minority would draw the others' queries.
+    """
+    products, several = {example.product for example in examples}, photographed(examples)
+    if several:
+        return several if 2 * len(several) >= len(products) else set()
+    return (
+        products if len(products) <= MAX_WIDTH and all(len(example.features.views) for example in examples) else set()
+    )
+
+
 def begin(
-    start: Start, vectors: WordVectors, recipe: Recipe, shrinkage: Mapping[str, float], visual_width: int = 0
+    start: Start,
+    vectors: WordVectors,
+    recipe: Recipe,
+    shrinkage: Mapping[str, float],
+    blend: Blend,
+    visual_width: int = 0,
 ) -> tuple[Fitted, Inputs]:
     """A network before its first step, and its inputs. `visual_width` is needed where a backbone will make them."""
     inputs = Inputs(start.examples, vectors, recipe.words)
@@ -77,7 +120,7 @@ def begin(
     if recipe.closed_form:
         _start_in_closed_form(network, start, inputs, shrinkage)
     rule = dataclasses.replace(recipe.words, limit=recipe.words.limit or inputs.most_words)
-    return Fitted(network, vectors, rule), inputs
+    return Fitted(network, vectors, rule, blend), inputs
 
 
 @torch.no_grad()
@@ -85,9 +128,9 @@ def _start_in_closed_form(network: FusionNetwork, start: Start, inputs: Inputs, 
     """The visual branch is the discriminant; the text branch maps a photo's words to its class's centre."""
     network.mean.copy_(torch.from_numpy(start.mean))
     attended = per_photo(inputs, lambda *batch: network.branch_inputs(*batch)[1])
+    if start.variation:
+        network.whitening.copy_(torch.from_numpy(start.variation.whitening(shrinkage["product"])))
     for name, discriminant in start.discriminants.items():
-        if name == "product":
-            network.whitening.copy_(torch.from_numpy(discriminant.whitening(shrinkage[name])))
         level, classes = network.level(name), start.classes[name]
         projection = discriminant.projection(shrinkage[name], level.visual.out_features)
         projected = start.centred @ projection

@@ -10,7 +10,7 @@ import numpy as np
 import openvino as ov
 import torch
 
-from packlens.encoder.describer import GRAPH, RULE, TEXT_MAP, WEIGHTS
+from packlens.encoder.describer import BLEND, GRAPH, RULE, TEXT_MAP, WEIGHTS
 from packlens.trainer.fusion.closed_form import Fitted
 
 
@@ -23,6 +23,7 @@ def export(fitted: Fitted) -> dict[str, bytes]:
         ov.save_model(model, Path(folder, GRAPH), compress_to_fp16=False)
         files = {name: Path(folder, name).read_bytes() for name in (GRAPH, WEIGHTS)}
     files[RULE] = json.dumps(dataclasses.asdict(fitted.rule)).encode()
+    files[BLEND] = fitted.blend.to_bytes()
     if "backbone" in network.shares:
         files[TEXT_MAP] = np.linalg.inv(network.whitening.numpy()).astype("<f4").tobytes()
     return files | fitted.vectors.files

@@ -5,19 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from packlens.encoder.blend import Blend
+from packlens.encoder.calibration import Kind, Trust
 from packlens.encoder.word_vectors import WordVectors
 from packlens.errors import InvalidError
 from packlens.records import Progress
-from packlens.trainer.examples import Example
+from packlens.trainer.examples import Example, photographed
 from packlens.trainer.folds import validation_folds
 from packlens.trainer.fusion.closed_form import Fitted, Start, begin
 from packlens.trainer.fusion.loop import fit
 from packlens.trainer.fusion.selection import Selection, Settings, Validation
+from packlens.trainer.fusion.trust import Rivalry
 from packlens.trainer.recipe import Recipe
 
 if TYPE_CHECKING:
     from packlens.trainer.experiment.checkpoint import Checkpoint
     from packlens.trainer.experiment.finetune import Tuning
+
+
+_TYPICAL_SAME = {"pooled": 0.5, "drawn": 0.7, "photographed": 0.85}  # `Trust.same`, where it cannot be measured.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,8 @@ class Run:
     losses: list[float]
     settings: Settings | None
     validation: Validation
+    trust: Trust
+    rivalry: Rivalry
 
     def record(self) -> dict[str, Any]:
         return {
@@ -46,15 +54,23 @@ def train(
     checkpoint: "Checkpoint | None" = None,
 ) -> Run:
     """A run that fine-tunes picks its settings on the frozen features, and has no validation figures."""
+    rivalry = Rivalry(examples)
     settings, validation = None, Validation({}, {})
+    start = Start(examples)
+    kind: Kind = "pooled" if "product" not in start.classes else "photographed" if photographed(examples) else "drawn"
+    trust = Trust(kind, 0.0, _TYPICAL_SAME[kind], titles=rivalry.titles, words=rivalry.words)
+    # A backbone that learns has other features afterwards, and leaves its text tower behind.
+    blend = Blend(lexicon=rivalry.lexicon) if tuning else rivalry.blend()
     if recipe.closed_form:
         folds = validation_folds(examples)
-        selection = Selection(folds, vectors, recipe)
+        selection = Selection(folds, vectors, recipe, blend)
         settings = selection.settings
         if not tuning:
             validation = selection.validate(lambda done: progress("Validating", done, len(folds) * recipe.steps))
-    fitted, losses = fit_all(Start(examples), vectors, recipe, settings, progress, tuning, checkpoint)
-    return Run(recipe, fitted, losses, settings, validation)
+            if scale := selection.scale():
+                trust = dataclasses.replace(trust, unrelated=scale[0], same=scale[1])
+    fitted, losses = fit_all(start, vectors, recipe, settings, blend, progress, tuning, checkpoint)
+    return Run(recipe, fitted, losses, settings, validation, trust, rivalry)
 
 
 def fit_all(
@@ -62,6 +78,7 @@ def fit_all(
     vectors: WordVectors,
     recipe: Recipe,
     settings: Settings | None,
+    blend: Blend,
     progress: Progress,
     tuning: "Tuning | None" = None,
     checkpoint: "Checkpoint | None" = None,
@@ -69,9 +86,14 @@ def fit_all(
     """The trained network, and the loss at every step."""
     if not start.classes and (tuning or not recipe.closed_form):
         raise InvalidError("This recipe needs labels to learn: two products or categories, one with several photos.")
-    fitted, inputs = begin(
-        start, vectors, recipe, settings.shrinkage if settings else {}, tuning.width if tuning else 0
-    )
+    if not settings:  # The paper's network sees the whole photo alone.
+        blend = Blend(label=0, views=0, lexicon=blend.lexicon)
+    elif recipe.architecture.branches == "both":
+        blend = dataclasses.replace(blend, words=settings.words)
+    else:
+        blend = dataclasses.replace(blend, words=0, title=0)
+    shrinkage = settings.shrinkage if settings else {}
+    fitted, inputs = begin(start, vectors, recipe, shrinkage, blend, tuning.width if tuning else 0)
     if settings:
         settings.apply(fitted.network)
 

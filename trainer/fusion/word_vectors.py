@@ -27,7 +27,7 @@ _FASTTEXT = {
 
 
 def make_word_vectors(examples: Sequence[Example], file: Path | None) -> WordVectors:
-    texts = (" ".join([example.text, *(word.text for word in example.features.words)]) for example in examples)
+    texts = (" ".join([example.title.text, *(word.text for word in example.features.words)]) for example in examples)
     if file:
         return read_vectors(Path(file), {term for text in texts for term in terms(text)})
     # fastText counts line ends as a word, so two spare ones keep its vocabulary from being empty.

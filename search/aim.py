@@ -1,0 +1,56 @@
+"""Which of several objects in a photo the shopper aimed at."""
+
+import contextlib
+
+import numpy as np
+
+from packlens.encoder.terms import centrality
+from packlens.errors import ModelError
+from packlens.indexer.loaded_model import LoadedModel
+from packlens.photos import WHOLE, Photo
+from packlens.records import Box
+from packlens.search import layout
+from packlens.search.looks import Look
+
+_FILLS = 0.5  # Of the frame's area. A larger object was seen well enough at the glance.
+_CENTRAL = 0.5
+_MARGIN = 0.06  # Of a box's sides, each way.
+
+
+def aimed_at(model: LoadedModel, look: Look) -> Photo | None:
+    """The picture in a screenshot, or the large central one of several packs. None where it is the whole photo."""
+    if picture := layout.picture_in_page(look.pixels, look.lines):
+        return look.photo.part(in_frame(picture, look.photo))
+    if not layout.shows_several(look.lines):
+        return None
+    with contextlib.suppress(ModelError):  # Where the detector cannot be had, the whole frame is answered.
+        boxes, scores = model.detector(look.pixels)
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+        central = np.array([centrality(box, WHOLE) for box in boxes.tolist()])
+        weights = np.sqrt(scores) * areas * central**3 * (central > _CENTRAL)
+        if weights.any() and areas[weights.argmax()] < _FILLS:
+            return look.photo.part(in_frame(widened(boxes[weights.argmax()]), look.photo))
+    return None
+
+
+def widened(box: np.ndarray) -> Box:
+    """A box in fractions, with a little of its surroundings."""
+    margin = _MARGIN * (box[2:] - box[:2])
+    left, top, right, bottom = (box + np.concatenate([-margin, margin])).clip(0, 1).tolist()
+    return left, top, right, bottom
+
+
+def in_frame(box: Box, photo: Photo) -> Box:
+    """From fractions of a photo's pixels to pixels of its original."""
+    x, y, width, height = (
+        photo.frame[0],
+        photo.frame[1],
+        photo.frame[2] - photo.frame[0],
+        photo.frame[3] - photo.frame[1],
+    )
+    return (
+        x + box[0] * width,
+        y + box[1] * height,
+        min(photo.frame[2], x + box[2] * width),
+        min(photo.frame[3], y + box[3] * height),
+    )
