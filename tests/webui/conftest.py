@@ -164,6 +164,7 @@ def open_page(browser):
             page.set_default_timeout(180_000)
             page.on("console", lambda message: message.type == "error" and errors.append(message.text))
             page.on("pageerror", errors.append)
+            page.on("filechooser", lambda _: None)  # Listening takes a moment to begin, which a key press can beat.
             page.goto(url)
             return page
 

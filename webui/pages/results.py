@@ -67,15 +67,16 @@ def search() -> ResponseReturnValue:
 
 @pages.post("/search/regions")
 def regions() -> str:
-    """Every product in the photo, which the page asks for once it shows its first answer."""
+    """Every product in the photo, which the page asks for once it shows its first answer. The surest is first."""
     result = site().search(_photo(), {"all": True, "top": MAX_CHOICES + 1}, counted=False)
     size = result.size or (1, 1)
+    surest = sorted(result.regions or (), key=lambda region: (region.verdict != "match", -(region.confidence or 0)))
     found = [
         (
             ",".join(f"{min(1, max(0, at / size[side % 2])):.3f}" for side, at in enumerate(region.box)),
             of_region(region),
         )
-        for region in result.regions or ()
+        for region in surest
     ]
     return render_template("shop/regions.html", regions=found)
 

@@ -79,7 +79,13 @@ async function markRegions(root, form) {
     return mark;
   });
   form.classList.add("marked");
-  form.querySelector("#stage").append(...marks);
+  const taken = [];
+  for (const mark of marks) {
+    // A dot that would cover a surer one is left out. A crop still reaches its product.
+    const { x, y, width } = form.querySelector("#stage").appendChild(mark).getBoundingClientRect();
+    if (taken.some((other) => Math.hypot(other.x - x, other.y - y) < 0.7 * width)) mark.remove();
+    else taken.push({ x, y });
+  }
   form.querySelector("#others").textContent = page.querySelector("#others").textContent;
 }
 
