@@ -155,7 +155,7 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    """Opens pages, and fails the test for any error in their consoles."""
+    """Opens pages, and fails the test for any error in their consoles but the refusal of a photo."""
     errors = []
     with contextlib.ExitStack() as contexts:
 
@@ -169,7 +169,7 @@ def open_page(browser):
             return page
 
         yield opened
-    assert not errors
+    assert not [error for error in errors if "status of 422" not in str(error)]
 
 
 @pytest.fixture(scope="session")

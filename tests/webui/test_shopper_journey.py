@@ -149,14 +149,14 @@ def test_a_tap_answers_for_another_product_and_feedback_sends_a_photo_only_by_ch
     server.site.settings.set_shopfront(Shopfront(feedback=True))
     page, notes = open_page(server.url, **PHONE), server.catalog.feedback.notes
     choose(page, pair)
-    page.get_by_role("button", name="Kestrel Lager", exact=True).tap()
+    page.get_by_role("button", name="Kestrel Lager", exact=True).first.tap()
     assert headline(page) == "Kestrel Lager"
     audit(page)
     page.get_by_role("button", name="None of these").tap()
     page.get_by_text("Thank you").wait_for()
     assert [(note.product, note.shown, note.has_photo) for note in notes()] == [("", "kestrel-lager", False)]
 
-    page.get_by_role("button", name="Sunvale Orange", exact=True).tap()
+    page.get_by_role("button", name="Sunvale Orange", exact=True).first.tap()
     page.get_by_label("Send my photo along").check()
     page.get_by_role("button", name="This one: Sunvale Orange").tap()
     page.get_by_text("Thank you").wait_for()
