@@ -135,7 +135,6 @@ def firefox(tmp_path):
     driver = Marionette(bin=program, port=port, headless=True, gecko_log=str(tmp_path / "firefox.log"))
     try:
         driver.start_session({"strictFileInteractability": False})
-        driver.timeout.implicit = 180
         yield driver
     finally:
         driver.cleanup()

@@ -6,6 +6,7 @@ import re
 import pytest
 from image_host import ImageHost, Reply
 from marionette_driver.keys import Keys
+from marionette_driver.wait import Wait
 
 from packlens.webui.settings import Shopfront
 
@@ -59,7 +60,8 @@ def test_one_tag_adds_photo_search_by_keyboard_in_the_shoppers_language(shops_pa
 
 def test_the_shoppers_path_works_in_firefox(firefox, storefront, shops_page, shop):
     def find(selector, within=firefox):
-        return within.find_element("css selector", selector)
+        # Firefox's own wait goes on looking in the page that was left.
+        return Wait(firefox, timeout=60).until(lambda _: within.find_elements("css selector", selector))[0]
 
     firefox.navigate(storefront.url)
     find("#photo").send_keys(str(shop.photos[14]))
