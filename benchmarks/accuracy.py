@@ -110,7 +110,7 @@ def sets() -> None:
 
 
 def crowd() -> None:
-    folder = trained(indexed("cartons/packshots", "spirits/catalog", "supermarket/catalog"))
+    folder = trained(indexed("supermarket/catalog", "spirits/catalog", "cartons/packshots"))
     for queries in ("cartons/test", "spirits/photos"):
         report(f"{queries} in a crowd", **shown(evaluated(folder, queries).answers))
 

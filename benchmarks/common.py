@@ -46,10 +46,11 @@ def indexed(*tables: str) -> Path:
     """An untrained catalog of tables such as "cartons/train"."""
 
     def build(folder: Path) -> None:
+        if earlier := tables[:-1]:
+            shutil.copytree(indexed(*earlier), folder, dirs_exist_ok=True)
+        whisky = {"category": "spirit_type", "price": "shelf_price"} if "whisky" in tables[-1] else None
         with Catalog.open(folder) as catalog:
-            for table in tables:
-                whisky = {"category": "spirit_type", "price": "shelf_price"} if "whisky" in table else None
-                catalog.index(data(f"{table}.csv"), columns=whisky, reader=DEFAULT_READER)
+            catalog.index(data(f"{tables[-1]}.csv"), columns=whisky, reader=DEFAULT_READER)
 
     return kept("+".join(tables).replace("/", "-"), build)
 
@@ -92,17 +93,23 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def mean_ms(
+def each_ms(
     sides: Mapping[str, Callable[[Any], object]], items: Sequence[Any], warm_up: Sequence[Any]
-) -> dict[str, float]:
-    totals = dict.fromkeys(sides, 0.0)
+) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {name: [] for name in sides}
     for action in sides.values():
         for item in warm_up:
             action(item)
     for start in range(0, len(items), _ROUND):
         for name, action in sides.items():
-            totals[name] += sum(seconds(functools.partial(action, item)) for item in items[start : start + _ROUND])
-    return {name: 1000 * total / len(items) for name, total in totals.items()}
+            times[name] += [1000 * seconds(functools.partial(action, item)) for item in items[start : start + _ROUND]]
+    return times
+
+
+def mean_ms(
+    sides: Mapping[str, Callable[[Any], object]], items: Sequence[Any], warm_up: Sequence[Any]
+) -> dict[str, float]:
+    return {name: sum(times) / len(times) for name, times in each_ms(sides, items, warm_up).items()}
 
 
 def report(measure: str, **figures: Any) -> None:

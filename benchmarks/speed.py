@@ -17,13 +17,13 @@ import inputs
 import numpy as np
 import peers
 import scale
-from common import data, indexed, mean_ms, report, run_parts, seconds, trained
+from common import WORK, data, each_ms, indexed, mean_ms, report, run_parts, seconds, trained
 from interfaces import command_line, served, timed_process
 
 from packlens import Catalog, Product, photos
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
-from packlens.indexer.sources import read_source
+from packlens.indexer.sources import read_queries, read_source
 
 
 def catalog_photos(table: str) -> list[Path]:
@@ -38,20 +38,33 @@ def image_only() -> peers.ImageOnly:
 
 
 def query() -> None:
-    for table in ("cartons/train", "cartons/packshots", "bottles/train"):
-        folder, name = trained(indexed(table)), table.partition("/")[0]
-        asked, warm_up = inputs.test_photos(name, 100), inputs.test_photos(name, 30, 1)
-        with Catalog.open(folder) as catalog, served(folder) as site:
-            ms = mean_ms(
-                {"image_only": image_only().search, "python": catalog.search, "http": site.search}, asked, warm_up
-            )
-            times = ms["image_only"] / ms["http"]
-            report(
-                f"query on {table}, ms",
-                **ms,
-                times_image_only=times,
-                http_adds_percent=100 * (ms["http"] / ms["python"] - 1),
-            )
+    """Beside the peer, and the peer's strongest form: our own int8 backbone and nothing else."""
+    extractor, index = Extractor(Extraction()), image_only().index
+    bottles = [Path(query.link.location) for query in read_queries(data("spirits/photos.csv"))]
+    cartons, warm_up = inputs.test_photos("cartons", 80), inputs.test_photos("cartons", 30, 1)
+    for table, asked in (("spirits/catalog", bottles), ("cartons/train", cartons), ("cartons/packshots", cartons)):
+        with served(trained(indexed(table))) as site:
+            sides = {
+                "image_only": image_only().search,
+                "image_only_int8": lambda path: index.search(extractor.visual([photos.decode(path).pixels]), 10),
+                "http": site.search,
+            }
+            times = each_ms(sides, asked, warm_up[: 8 if asked is bottles else None])
+        ms = {name: float(np.mean(each)) for name, each in times.items()}
+        slowest = float(np.mean(sorted(times["http"])[-(len(asked) // 20) :]))
+        report(f"query on {table}, ms", **ms, times=ms["image_only"] / ms["http"], slowest_by_mean=slowest / ms["http"])
+
+
+def shelf() -> None:
+    folder, photo = trained(indexed("snacks/catalog")), read_queries(data("snacks/shelves.csv"))[0].link.location
+    with Catalog.open(folder) as catalog, served(folder) as site:
+        sides = {
+            "thirty_image_only": lambda path: [image_only().search(path) for path in inputs.test_photos("cartons", 30)],
+            "python": lambda path: catalog.search(path, all=True),
+            "http": lambda path: site.search(path, all="true"),
+        }
+        ms = mean_ms(sides, [Path(photo)], [Path(photo)])
+    report("a shelf of 32 packs, ms", **ms, command_line=1000 * command_line(folder, "search", photo, "--all").seconds)
 
 
 def stock() -> None:
@@ -64,12 +77,11 @@ def stock() -> None:
 
 
 def floor() -> None:
-    extractor, index = Extractor(Extraction()), image_only().index
+    extractor = Extractor(Extraction())
     sides = {
         "backbone": lambda path: extractor.visual([photos.decode(path).pixels]),
         "reader": lambda path: extractor.reader.read(photos.decode(path).pixels),
         "both": lambda path: extractor.glance(photos.decode(path).pixels),
-        "image_only_openvino": lambda path: index.search(extractor.visual([photos.decode(path).pixels]), 10),
     }
     report("floor, ms", **mean_ms(sides, inputs.test_photos("cartons", 60), inputs.test_photos("cartons", 15, 1)))
 
@@ -95,17 +107,36 @@ def cold() -> None:
     report("one search from a cold process, ms", **ms, times=ms["image_only"] / ms["packlens"])
 
 
+def _peer_rate(table: str) -> float:
+    """Photos a second, in batches of 16."""
+    sample = catalog_photos(table)[:48]
+    image_only().add(sample[:16])
+    return len(sample) / seconds(lambda: image_only().add(sample))
+
+
+def adding() -> None:
+    """Packshots with titles, added to `spirits`."""
+    spirits = trained(indexed("spirits/catalog"))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Catalog.open(shutil.copytree(spirits, Path(scratch, "c"))) as catalog,
+    ):
+        catalog.add(Product("first", "Loads the networks"), catalog_photos("cartons/packshots")[:1])
+        rate = len(catalog_photos("snacks/catalog")) / seconds(lambda: catalog.index(data("snacks/catalog.csv")))
+    peer = _peer_rate("snacks/catalog")
+    report("packshots added, a second", packlens=rate, image_only=peer, times=rate / peer)
+
+
 def indexing() -> None:
-    sample = catalog_photos("cartons/train")[::9]
-    peer_rate = len(sample) / seconds(lambda: image_only().add(sample))
+    """From the command line. The catalog is kept for `accuracy.py crowd`."""
+    table = "supermarket/catalog"
+    shutil.rmtree(folder := WORK / "supermarket-catalog", ignore_errors=True)
+    index, peer = command_line(folder, "index", data(f"{table}.csv")), _peer_rate(table)
     with tempfile.TemporaryDirectory() as scratch:
-        for table in ("cartons/train", "cartons/packshots"):
-            folder, count = Path(scratch, table), len(catalog_photos(table))
-            index, train = command_line(folder, "index", data(f"{table}.csv")), command_line(folder, "train")
-            rate = count / index.seconds
-            figures = {"photos_per_s": rate, "image_only_per_s": peer_rate, "times": rate / peer_rate}
-            size = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
-            report(f"index {table}", index_s=index.seconds, train_s=train.seconds, **figures, catalog_mb=size)
+        train = command_line(shutil.copytree(folder, Path(scratch, "catalog")), "train")
+    rate = len(catalog_photos(table)) / (index.seconds + train.seconds)
+    figures = {"photos_per_s": rate, "image_only_per_s": peer, "times": rate / peer, "peak_mb": index.peak_mb}
+    report(f"index and train {table}", index_s=index.seconds, train_s=train.seconds, **figures)
 
 
 def features() -> None:
@@ -172,5 +203,5 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    small = [query, stock, floor, large_photo, cold, indexing, features]
+    small = [query, shelf, stock, floor, large_photo, cold, adding, indexing, features]
     run_parts([*small, reimport, memory, scale.pages, scale.training, scale.lookup, scale.million])

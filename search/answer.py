@@ -74,6 +74,7 @@ class SearchResult:
 
     `hidden` says that a filter hides the product which the photo shows. `alternatives` are like the first result
     and not sold out, where that one is. `regions` is None unless all products in the photo were asked for.
+    `several` says that the photo seems to show more than one product, so that asking for all is worth its time.
     `facets` counts results by "category" and by "brand".
     """
 
@@ -88,6 +89,7 @@ class SearchResult:
     barcode: str | None = None
     size: tuple[int, int] | None = None
     hidden: bool = False
+    several: bool = False
     alternatives: tuple[Hit, ...] = ()
     regions: tuple[Region, ...] | None = None
     facets: Mapping[str, Mapping[str, int]] = field(default_factory=dict, hash=False)

@@ -14,7 +14,6 @@ from packlens.search.snapshot import Candidate, Snapshot
 from packlens.search.verdict import MATCH_FROM, Weighing, weigh, worth_overlaying
 
 _ALIGNED = 20  # Inliers. A symmetric logo gives a few in the mirror too.
-_KNOWN_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ class Assessment:
         """As by a selfie camera: there is print, which neither reads as a candidate's nor can be laid over one."""
         words, overlays = self.evidence.words, filter(None, self.evidence.overlays or ())
         aligned = any(overlay.inliers >= _ALIGNED for overlay in overlays)
-        return bool(self.look.lines) and not aligned and words.found.max() < _KNOWN_SHARE * max(1.5, words.legible)
+        return bool(self.look.lines) and not aligned and not words.recognised
 
     @property
     def merit(self) -> float:

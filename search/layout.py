@@ -11,7 +11,7 @@ from packlens.records import Box
 
 _ZOOM_BELOW = 0.6  # Zoom only where the label's surroundings span less than this share of the frame.
 _SURROUNDINGS = 2.4  # A product is about this many times as large as its block of words.
-_RIVAL = 0.4  # Of the print in the fullest column. With less, another column is only the background's.
+_RIVAL = 0.6  # Of the print in the fullest column. With less, another column is only the background's.
 _PAGE = 0.3  # Share of a frame in one exact colour, which no camera gives.
 
 
@@ -38,15 +38,15 @@ def small_label(lines: Sequence[Box], frame: Box) -> Box | None:
     return float(left), float(top), float(right), float(bottom)
 
 
-def shows_several(lines: Sequence[Box]) -> bool:
-    """Whether print stands in columns side by side, as that of several packs does."""
+def shows_several(lines: Sequence[Box], packs: int = 2) -> bool:
+    """Whether print of one size stands in columns side by side, as that of so many packs or more does."""
     if len(lines) < 2:
         return False
     boxes = np.array(lines, float)
-    inks = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    inks, heights = (boxes[:, 2:] - boxes[:, :2]).prod(1), (boxes[:, 2:] - boxes[:, :2]).min(1)
     above = np.minimum(boxes[:, None, 2], boxes[:, 2]) > np.maximum(boxes[:, None, 0], boxes[:, 0])
     main = above[(above @ inks).argmax()]
-    return bool(inks[~main].sum() > _RIVAL * inks[main].sum())
+    return bool(inks[~main & (2 * heights >= heights[main].max())].sum() > _RIVAL * (packs - 1) * inks[main].sum())
 
 
 def picture_in_page(pixels: np.ndarray, lines: Sequence[Box]) -> Box | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from packlens import photos
 from packlens.indexer.store import products
 from packlens.records import Filters
-from packlens.search import barcode, looks, regions, results
+from packlens.search import barcode, layout, looks, regions, results
 from packlens.search.aim import aimed_at
 from packlens.search.answer import Region, SearchResult
 from packlens.search.assessment import Assessment
@@ -28,8 +28,10 @@ def search(snapshot: Snapshot, query: Query) -> SearchResult:
         return results.page(snapshot, judge_words(snapshot, query.text, query.top), query.top)
     with photos.named_in_errors(query.photo):
         photo = photos.decode(query.photo, query.crop)
-    answer = results.page(snapshot, judge_photo(snapshot, looks.glance(snapshot.model, photo), query.text), query.top)
-    return dataclasses.replace(answer, regions=all_products(snapshot, photo, query.top)) if query.all else answer
+    first = looks.glance(snapshot.model, photo)
+    answer = results.page(snapshot, judge_photo(snapshot, first, query.text), query.top)
+    found = all_products(snapshot, photo, query.top) if query.all else None
+    return dataclasses.replace(answer, several=layout.shows_several(first.lines), regions=found)
 
 
 def judge_photo(snapshot: Snapshot, first: Look, text: str = "") -> Judgement:

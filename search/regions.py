@@ -20,6 +20,7 @@ MAX_BOXES, MAX_REGIONS = 120, 48
 _MIN_SIDE = 30  # Pixels of the original.
 _PACK = Effort(side=256, lines=5, upside_down=False)
 _EQUAL = 0.9  # The visual cosine from which packs side by side are taken for the same product.
+_WITHIN = 0.8
 _QUARTERS = [(x, y, x + 0.65, y + 0.65) for x, y in itertools.product((0, 0.35), repeat=2)]
 
 
@@ -43,7 +44,17 @@ def find(snapshot: Snapshot, photo: Photo) -> list[Assessment]:
     readings = extractor.side_by_side(lambda look: extractor.reader.read(look.pixels, _PACK), likeliest)
     read = (Assessment.of(snapshot, looks.read_again(model, *pair)) for pair in zip(likeliest, readings, strict=True))
     regions = [seen.with_geometry(snapshot) if seen.weighing.in_doubt else seen for seen in read]
-    return sorted(regions, key=lambda seen: seen.look.photo.frame[1::-1])
+    kept: list[Assessment] = []
+    for seen in sorted(regions, key=lambda seen: -seen.merit):
+        if not any(_nested(seen.look.photo.frame, surer.look.photo.frame) for surer in kept):
+            kept.append(seen)
+    return sorted(kept, key=lambda seen: seen.look.photo.frame[1::-1])
+
+
+def _nested(first: Box, second: Box) -> bool:
+    """Whether one lies mostly within the other, as a label's box does within its bottle's."""
+    starts, ends = np.array([first[:2], second[:2]]), np.array([first[2:], second[2:]])
+    return bool((ends.min(0) - starts.max(0)).clip(0).prod() > _WITHIN * (ends - starts).prod(1).min())
 
 
 def _cutter(photo: Photo) -> Callable[[Box], Photo]:

@@ -19,7 +19,7 @@ from packlens.search.evidence.record import Evidence
 # Chosen on development photos.
 MATCH_FROM = 0.8
 NONE_BELOW = 0.3
-_SURE = 0.92
+_SURE = 0.86
 _HOPELESS_BELOW = 0.03
 _CHOICE_FROM = 0.02
 _OVERLAID = 3

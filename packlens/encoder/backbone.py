@@ -14,7 +14,7 @@ import numpy as np
 
 from packlens.encoder.arrays import resized
 from packlens.encoder.converted import converted
-from packlens.encoder.runtime import DYNAMIC_INT8, Network
+from packlens.encoder.runtime import DYNAMIC_INT8, TWO_AT_ONCE, Network
 
 _KEPT_TEXTS = 2048
 TEXT_TOKENS = 64  # SigLIP was trained on texts padded to this length, and pools the last position.
@@ -53,7 +53,7 @@ class Backbone:
         self.side: int = facts["side"]
         self.width: int = facts["width"]
         self.reads_text: bool = facts["reads_text"]
-        self._network = Network(folder / "model.xml", DYNAMIC_INT8)
+        self._network = Network(folder / "model.xml", DYNAMIC_INT8 | TWO_AT_ONCE)
         self._loading = threading.Lock()
         self.text_feature = functools.lru_cache(_KEPT_TEXTS)(self._text_feature)
 

@@ -13,7 +13,7 @@ from openvino.preprocess import PrePostProcessor
 
 from packlens.encoder import scripts
 from packlens.encoder.arrays import resized
-from packlens.encoder.runtime import Network
+from packlens.encoder.runtime import TWO_AT_ONCE, Network
 from packlens.errors import ModelError
 from packlens.records import Box, Word
 
@@ -65,8 +65,10 @@ class PpOcrReader:
         letters = recogniser.get_rt_info(["framework", "character"]).astype(str).split("\n")
         self._letters = ["", *letters, " "]
         likeliest = ops.topk(recogniser.get_result().input_value(0), 1, 2, "max", "none")
-        self._detect = Network(_taking_pixels(detector))
-        self._recognise = Network(_taking_pixels(ov.Model(likeliest.outputs(), recogniser.get_parameters())))
+        self._detect = Network(_taking_pixels(detector), TWO_AT_ONCE)
+        self._recognise = Network(
+            _taking_pixels(ov.Model(likeliest.outputs(), recogniser.get_parameters())), TWO_AT_ONCE
+        )
 
     def read(self, pixels: np.ndarray, effort: Effort = QUICK) -> Reading:
         words: list[Word] = []

@@ -13,6 +13,8 @@ FULL_PRECISION = {"INFERENCE_PRECISION_HINT": "f32"}
 # Where weights are int8, activations are quantised on the fly in groups. On SigLIP2 this keeps a centred cosine of
 # 0.99 to fp32. Static int8 is no faster, needs calibration images and keeps 0.87.
 DYNAMIC_INT8 = FULL_PRECISION | {"DYNAMIC_QUANTIZATION_GROUP_SIZE": "128"}
+# Two small inferences, each on half the cores, end sooner than the same two on all cores: by a quarter on two.
+TWO_AT_ONCE = {"NUM_STREAMS": "2"}
 # Networks run side by side, and threads pinned to the same cores would only wait for each other.
 _UNPINNED = {"ENABLE_CPU_PINNING": "NO"}
 _first_use = threading.Lock()  # Threads that make their first inferences at once can deadlock in OpenVINO.

@@ -29,8 +29,8 @@ def product_mask(pixels: np.ndarray) -> np.ndarray | None:
     if plain < (0.5 if backdrop.min() > 230 else 0.9):
         return None
     differs = 255 - cv2.inRange(pixels, backdrop - _BACKDROP_TOLERANCE, backdrop + _BACKDROP_TOLERANCE)
-    points = cv2.findNonZero(cv2.medianBlur(differs, 3))
-    if points is None or min(cv2.boundingRect(points)[2:]) < 16:
+    outlines = cv2.findContours(cv2.medianBlur(differs, 3), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if not outlines or min(cv2.boundingRect(points := np.concatenate(outlines))[2:]) < 16:
         return None
     # The hull keeps the white parts of a white carton, which a flood fill would eat.
     return cv2.fillConvexPoly(np.zeros_like(differs), cv2.convexHull(points), (255,))

@@ -55,6 +55,7 @@ class Wording:
 @dataclass(frozen=True)
 class Agreement:
     """Arrays (candidates,). Sums are in full, rare terms; `legible` is that of all the query's.
+    It is `recognised` if some candidate has one of its longer words, however common.
 
     Of the query's terms, `found` are those that the candidate has, and `foreign` those that only another candidate
     has. `stray` is the clearest word that it lacks, and `misnamed` such words that are in some product's title.
@@ -66,6 +67,7 @@ class Agreement:
     """
 
     legible: float
+    recognised: bool
     printed: np.ndarray
     found: np.ndarray
     foreign: np.ndarray
@@ -133,6 +135,7 @@ def agreement(query: Print, wordings: Sequence[Wording], lexicon: Lexicon) -> Ag
     clear, numeric = lacking * large * np.interp(sureness, _CLEAR, (0, 1)), _numeric(asked)
     return Agreement(
         legible=float(weights.sum()),
+        recognised=any(_size(term) > _FULL_TERM and term in places for term in asked),
         printed=(on_label > 0) @ worth / (titled @ worth + 0.2),
         found=explained @ weights,
         foreign=(explained.max(0, initial=0) - explained) @ weights,
