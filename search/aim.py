@@ -17,11 +17,14 @@ _CENTRAL = 0.5
 _MARGIN = 0.06  # Of a box's sides, each way.
 
 
-def aimed_at(model: LoadedModel, look: Look) -> Photo | None:
-    """The picture in a screenshot, or the large central one of several packs. None where it is the whole photo."""
+def aimed_at(model: LoadedModel, look: Look, *, detect: bool) -> Photo | None:
+    """The picture in a screenshot, or else, to `detect`, the large central one of several packs.
+
+    None where it is the whole photo.
+    """
     if picture := layout.picture_in_page(look.pixels, look.lines):
         return look.photo.part(in_frame(picture, look.photo))
-    if not layout.shows_several(look.lines, 3):  # Of two, neither is in the middle.
+    if not (detect and layout.shows_several(look.lines, 3)):  # Of two, neither is in the middle.
         return None
     with contextlib.suppress(ModelError):  # Where the detector cannot be had, the whole frame is answered.
         boxes, scores = model.detector(look.pixels)

@@ -13,6 +13,7 @@ from packlens.search.shortlist import shortlist
 from packlens.search.snapshot import Candidate, Snapshot
 from packlens.search.verdict import MATCH_FROM, Weighing, weigh, worth_overlaying
 
+_MIDDLE = 0.15  # Of the frame's width, each way.
 _ALIGNED = 20  # Inliers. A symmetric logo gives a few in the mirror too.
 
 
@@ -41,14 +42,17 @@ class Assessment:
 
     @property
     def is_settled(self) -> bool:
-        """Sure of a product that is upright, and whose print is where the shopper aimed."""
-        words = self.evidence.words
-        central = (
-            self.aimed
-            or words.found[self.weighing.best] >= 0.5 * words.legible
-            or not layout.shows_several(self.look.lines)
-        )
-        return self.weighing.exact >= MATCH_FROM and central and not self.look.reading.turns
+        """Sure of a product that is upright, and on target."""
+        return self.weighing.exact >= MATCH_FROM and self.is_on_target and not self.look.reading.turns
+
+    @property
+    def is_on_target(self) -> bool:
+        """Whether what speaks for the best candidate lies where the shopper aimed, and is no neighbour's."""
+        words, best = self.evidence.words, self.weighing.best
+        overlay = self.evidence.overlays[best] if self.evidence.overlays else None
+        in_middle = overlay is not None and abs(overlay.across - 0.5) < _MIDDLE and not self.look.label
+        named = words.found[best] >= 0.5 * words.legible > 0
+        return self.aimed or in_middle or named or not layout.shows_several(self.look.lines, 3)
 
     @property
     def may_be_mirrored(self) -> bool:

@@ -16,6 +16,7 @@ from packlens.search.query import Query
 from packlens.search.results import Judgement
 from packlens.search.snapshot import Snapshot
 from packlens.search.text.answer import judge_words
+from packlens.search.verdict import MATCH_FROM
 
 _REGION_RESULTS = 5
 
@@ -52,7 +53,7 @@ def _assessments(snapshot: Snapshot, first: Look) -> Iterator[Assessment]:
     """Of the first look, and then of others for as long as the caller asks for more."""
     model = snapshot.model
     yield (seen := assess(snapshot, first))
-    if part := aimed_at(model, first):
+    if part := aimed_at(model, first, detect=not (seen.is_on_target and seen.weighing.present >= MATCH_FROM)):
         yield (seen := dataclasses.replace(assess(snapshot, first := looks.glance(model, part)), aimed=True))
     if seen.may_be_mirrored:
         yield assess(snapshot, looks.glance(model, first.photo, mirrored=True))

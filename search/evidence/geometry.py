@@ -47,7 +47,8 @@ class Overlay:
     """`pattern` and `colour` are 1 where the aligned labels agree; `clash` is the share of print that agrees in
     shape and not in colour. All are 0 where the photos cannot be aligned.
 
-    `facing` pairs the query's words with the catalog photo's words that they lie on.
+    `facing` pairs the query's words with the catalog photo's words that they lie on. `across` is where the
+    label lies in the query, from 0 at its left edge to 1 at its right.
     """
 
     inliers: int = 0
@@ -55,6 +56,7 @@ class Overlay:
     colour: float = 0.0
     clash: float = 0.0
     facing: tuple[tuple[Word, Word], ...] = ()
+    across: float = 0.0
 
 
 def landmarks(pixels: np.ndarray, words: Sequence[Word] = ()) -> Landmarks:
@@ -93,7 +95,8 @@ def overlay(query: Landmarks, known: Landmarks) -> Overlay:
     if inliers < _MIN_INLIERS or not _plausible(warp, there.mean(0)):
         return Overlay()
     agreement = _compare(query, known, warp, there)
-    return Overlay(inliers, *agreement, _facing(query, known, warp)) if agreement else Overlay()
+    across = float(here[:, 0].mean()) / query.pixels.shape[1]
+    return Overlay(inliers, *agreement, _facing(query, known, warp), across) if agreement else Overlay()
 
 
 def _facing(query: Landmarks, known: Landmarks, warp: np.ndarray) -> tuple[tuple[Word, Word], ...]:

@@ -1,14 +1,17 @@
 """Lays candidates' photos over a look: the dear evidence, gathered only in doubt."""
 
+import functools
+import operator
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from packlens import photos
 from packlens.encoder.label import label_window
 from packlens.indexer.store import gallery
+from packlens.records import Word
 from packlens.search.evidence import geometry
 from packlens.search.looks import Look
 from packlens.search.snapshot import Candidate, Snapshot
@@ -23,9 +26,15 @@ class KnownLandmarks:
         self._kept: OrderedDict[tuple[str, bool], geometry.Landmarks] = OrderedDict()
         self._lock = threading.Lock()
 
-    def of(self, snapshot: Snapshot, photo_key: int, label: bool = False) -> geometry.Landmarks:
-        key = snapshot.photos([photo_key])[photo_key].hash, label
-        found = self._kept.get(key) or _landmarks(snapshot, *key)
+    def loader(self, snapshot: Snapshot, photo_key: int, label: bool) -> Callable[[], geometry.Landmarks]:
+        """Reads the store now, and returns the rest of the work, which any thread may do."""
+        digest = snapshot.photos([photo_key])[photo_key].hash
+        if found := self._kept.get((digest, label)):
+            return lambda: self._keep((digest, label), found)
+        jpeg, words = gallery.image(snapshot.connection, digest), snapshot.features([digest])[digest].words
+        return lambda: self._keep((digest, label), _landmarks(photos.decode(jpeg).pixels, words, label))
+
+    def _keep(self, key: tuple[str, bool], found: geometry.Landmarks) -> geometry.Landmarks:
         with self._lock:
             self._kept[key] = found
             self._kept.move_to_end(key)
@@ -38,18 +47,14 @@ def overlays(
     snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], places: Sequence[int]
 ) -> list[geometry.Overlay | None]:
     """For each candidate; None for those that are not at `places`. A label is laid over a label."""
-    known = snapshot.model.cache(KnownLandmarks)
-    return [
-        geometry.overlay(look.landmarks, known.of(snapshot, each.photo, bool(look.label))) if place in places else None
-        for place, each in enumerate(candidates)
-    ]
+    known, side_by_side = snapshot.model.cache(KnownLandmarks), snapshot.model.extractor.side_by_side
+    loaders = [known.loader(snapshot, candidates[place].photo, bool(look.label)) for place in places]
+    ours, *theirs = side_by_side(operator.call, [lambda: look.landmarks, *loaders])
+    laid = dict(zip(places, side_by_side(functools.partial(geometry.overlay, ours), theirs), strict=True))
+    return [laid.get(place) for place in range(len(candidates))]
 
 
-def _landmarks(snapshot: Snapshot, digest: str, label: bool) -> geometry.Landmarks:
-    pixels, words = (
-        photos.decode(gallery.image(snapshot.connection, digest)).pixels,
-        snapshot.features([digest])[digest].words,
-    )
+def _landmarks(pixels: np.ndarray, words: Sequence[Word], label: bool) -> geometry.Landmarks:
     if not (label and words):
         return geometry.landmarks(pixels, words)
     rows, columns = label_window([word.box for word in words], (pixels.shape[1], pixels.shape[0]))
