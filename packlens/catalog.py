@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from packlens.errors import CatalogError, InvalidError
+from packlens.errors import CatalogError, InvalidError, ModelError
 from packlens.indexer import swap
 from packlens.indexer.feedback import Feedback
 from packlens.indexer.ingest.editor import Editor, PhotoChange
@@ -270,6 +270,8 @@ class Catalog:
         with contextlib.suppress(CatalogError), snapshot.opened(self._loader) as now:
             now.model.extractor.glance(np.zeros((256, 256, 3), np.uint8))
             self._refresh_indexes(save=False)
+            with contextlib.suppress(ModelError):  # Searches do without it, or say why not.
+                now.model.detector(np.zeros((8, 8, 3), np.uint8))
 
     def add(self, product: Product, photos: Sequence[PhotoSource] = (), *, private: bool = False) -> None:
         """`private` photos help to recognise the product, and shoppers never see them or their words."""
