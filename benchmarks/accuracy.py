@@ -169,9 +169,9 @@ def ingredients() -> None:
     }
     for ingredient, patch in patches.items():
         with patch:
-            report(
-                f"top-1 without {ingredient}", **{n: developed.__wrapped__(n).answers.top1.value for n in DEVELOPMENT}
-            )
+            figures = {name: developed.__wrapped__(name).answers for name in ("spirits", "drinks", "snacks")}
+        top1 = {name: each.top1.value for name, each in figures.items()}
+        report(f"without {ingredient}", **top1, spirits_verdicts=shown(figures["spirits"]))
 
 
 def shelves() -> None:

@@ -19,6 +19,7 @@ from packlens.search.text.answer import judge_words
 from packlens.search.verdict import MATCH_FROM
 
 _REGION_RESULTS = 5
+_BETTER = 0.15  # In merit. Of several looks, one is a little surer by chance.
 
 
 def search(snapshot: Snapshot, query: Query) -> SearchResult:
@@ -42,7 +43,7 @@ def judge_photo(snapshot: Snapshot, first: Look, text: str = "") -> Judgement:
         codes = barcode.in_view(snapshot, barcode.scan(snapshot, seen.look.photo), seen)
         if settled := barcode.settle(snapshot, codes, seen.look.descriptor):
             return _seen_in(seen.look, settled)
-        best = seen if not best or seen.aimed else max(best, seen, key=lambda each: each.merit)
+        best = seen if not best or seen.aimed or seen.is_settled or seen.merit > best.merit + _BETTER else best
         if best.is_settled:
             break
     assert best

@@ -20,6 +20,7 @@ MAX_BOXES, MAX_REGIONS = 120, 48
 _MIN_SIDE = 30  # Pixels of the original.
 _PACK = Effort(side=256, lines=5, upside_down=False)
 _EQUAL = 0.9  # The visual cosine from which packs side by side are taken for the same product.
+_SAME_PRINT, _UNVERIFIED = 0.2, 0.7  # An overlay's pattern, and the most confidence without that.
 _WITHIN = 0.8
 _QUARTERS = [(x, y, x + 0.65, y + 0.65) for x, y in itertools.product((0, 0.35), repeat=2)]
 
@@ -43,12 +44,22 @@ def find(snapshot: Snapshot, photo: Photo) -> list[Assessment]:
     likeliest = [seen.look for seen in sorted(glances, key=lambda seen: -seen.merit)[:MAX_REGIONS]]
     readings = extractor.side_by_side(lambda look: extractor.reader.read(look.pixels, _PACK), likeliest)
     read = (Assessment.of(snapshot, looks.read_again(model, *pair)) for pair in zip(likeliest, readings, strict=True))
-    regions = [seen.with_geometry(snapshot) if seen.weighing.in_doubt else seen for seen in read]
+    regions = [_verified(snapshot, seen) for seen in read]
     kept: list[Assessment] = []
     for seen in sorted(regions, key=lambda seen: -seen.merit):
-        if not any(_nested(seen.look.photo.frame, surer.look.photo.frame) for surer in kept):
+        if not any(_nested(seen.look.photo.frame, other.look.photo.frame) for other in kept):
             kept.append(seen)
     return sorted(kept, key=lambda seen: seen.look.photo.frame[1::-1])
+
+
+def _verified(snapshot: Snapshot, seen: Assessment) -> Assessment:
+    """Nobody aimed at a region, which may hold a scrap of a pack or an unstocked neighbour. So a match must align."""
+    if seen.weighing.verdict == "none" and not seen.weighing.in_doubt:
+        return seen
+    seen = seen.with_geometry(snapshot)
+    overlay = (seen.evidence.overlays or [])[seen.weighing.best]
+    most = 1.0 if overlay and overlay.pattern >= _SAME_PRINT else _UNVERIFIED
+    return dataclasses.replace(seen, weighing=dataclasses.replace(seen.weighing, exact=min(most, seen.weighing.exact)))
 
 
 def _nested(first: Box, second: Box) -> bool:
