@@ -58,7 +58,7 @@ def _pad(catalog: Catalog, count: int, each: int) -> None:
 
     for keys in batches(range(10_000, 10_000 + count), 5000):
         first, second = rng.integers(len(real), size=(2, len(keys)))
-        descriptors, looks = (
+        descriptors, visuals = (
             perturbed(perturbed(0.7 * of[first] + 0.3 * of[second], far, rng).repeat(each, 0), far / 2, rng)
             for of, far in ((real, 0.8), (visual, 0.4))
         )
@@ -82,6 +82,12 @@ def _pad(catalog: Catalog, count: int, each: int) -> None:
                 for k, n, s, p in described
             ],
         )
+        titled = zip(keys, names, visuals[::each], strict=True)
+        insert(
+            "titles",
+            "product, fingerprint, text, meaning",
+            [(k, model.fingerprint, f"brand{k % BRANDS} {' '.join(n)}", to_blob(v)) for k, n, v in titled],
+        )
         words = zip(keys, names, first, strict=True)
         insert(
             "terms",
@@ -97,7 +103,7 @@ def _pad(catalog: Catalog, count: int, each: int) -> None:
             "hash, fingerprint, visual, views, words, size",
             [
                 (s[2], model.fingerprint, to_blob(v), b"", w, "[48,48]")
-                for s, v, w in zip(shots, looks, read, strict=True)
+                for s, v, w in zip(shots, visuals, read, strict=True)
             ],
         )
         rows = [(model.key, shot[0], to_blob(vector)) for shot, vector in zip(shots, descriptors, strict=True)]

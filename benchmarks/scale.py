@@ -46,11 +46,10 @@ def pages() -> None:
 
 
 def training() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = shutil.copytree(many_products(), Path(scratch, "catalog"))
-        for arguments in (["train"], ["evaluate", data("cartons/val.csv")]):
-            done = command_line(folder, *arguments)
-            report(f"{arguments[0]} at 100,000 products", seconds=done.seconds, peak_mb=done.peak_mb)
+    for name, base in (("10,000", padded(10_864, 1)), ("100,000", many_products())):
+        with tempfile.TemporaryDirectory() as scratch:
+            done = command_line(shutil.copytree(base, Path(scratch, "catalog")), "train")
+        report(f"train at {name} products", seconds=done.seconds, peak_mb=done.peak_mb)
 
 
 def _exact_index(now: Snapshot) -> faiss.Index:

@@ -52,7 +52,7 @@ def _narrowed(weighing: Weighing, has_words: np.ndarray) -> Weighing:
     chances = weighing.chances * np.where(contenders, np.where(has_words, 1, 0.01), 0.001 * has_words + 1e-6)
     alike = [place for place in (weighing.best, *weighing.twins) if has_words[place]]
     if (best := int(chances.argmax())) not in alike:
-        return Weighing(chances / chances.sum(), min(weighing.exact, float(weighing.chances[best])), weighing.present)
+        return Weighing(chances / chances.sum(), weighing.confidence, weighing.present)
     return dataclasses.replace(weighing, chances=chances / chances.sum(), twins=tuple(set(alike) - {best}))
 
 

@@ -161,5 +161,5 @@ def test_sixteen_clients_get_their_own_answers_during_an_import_and_a_model_swap
             finished.set()
         for search in searches:
             search.result()
-    assert server.catalog.status().models["previous"].created == before.created
+    assert server.catalog.status().models["live"].id != before.id
     assert manager.get("/api/status").json()["products"] == 14

@@ -13,6 +13,7 @@ def test_two_servers_share_one_postgresql_catalog(serve, trained, postgres, shop
         there = Catalog.open(url)
     with Catalog.open(url) as here, there:
         request.addfinalizer(lambda: shutil.rmtree(here.folder))
+        earlier = sum(sum(day.values()) for day in here.tallies.by_day().values())
         first, second = serve(here, location=url), serve(there, password=None, location=url)
         programs = [first.program, second.visitor(first.token)]
         assert [client.search(shop.photos[14]).json()["results"][0]["id"] for client in programs] == [
@@ -37,7 +38,7 @@ def test_two_servers_share_one_postgresql_catalog(serve, trained, postgres, shop
         assert programs[1].wait(started)["result"]["products"] == 10
         for server in (first, second):
             server.site.upkeep.store_counts()
-        assert sum(sum(day.values()) for day in here.tallies.by_day().values()) == 4
+        assert sum(sum(day.values()) for day in here.tallies.by_day().values()) == earlier + 4
 
 
 @pytest.mark.parametrize("loss", ["deleted", "replaced"])

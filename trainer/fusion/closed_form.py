@@ -64,10 +64,11 @@ class Start:
     """What the examples give in closed form: the features' mean, and a discriminant for each level.
 
     `variation` is what varies between pictures of one product, and serves all products. A level has `classes`
-    to learn where it has two, and they stand for the catalog: see `_learnable`.
+    to learn where it has two, and they stand for the catalog: see `_learnable`. The paper's
+    recipes and measures need `every_product` as a class.
     """
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[Example], *, every_product: bool = False) -> None:
         self.examples = examples
         visuals = [unit(example.features.visuals) for example in examples]
         # Drawn towards zero, so that the only photo of a catalog is not centred to nothing.
@@ -75,7 +76,8 @@ class Start:
         self.centred = np.concatenate(visuals) - self.mean
         self.classes: dict[str, np.ndarray] = {}
         self.discriminants: dict[str, Discriminant] = {}
-        counts, learnable = [len(rows) for rows in visuals], _learnable(examples)
+        counts = [len(rows) for rows in visuals]
+        learnable = {example.product for example in examples} if every_product else _learnable(examples)
         products = np.repeat(class_numbers(examples, "product"), counts)
         self.variation = Discriminant(self.centred, products) if products.max() + 1 < len(products) else None
         for level in LEVELS:

@@ -56,7 +56,7 @@ def train(
     """A run that fine-tunes picks its settings on the frozen features, and has no validation figures."""
     rivalry = Rivalry(examples)
     settings, validation = None, Validation({}, {})
-    start = Start(examples)
+    start = Start(examples, every_product=bool(tuning) or not recipe.closed_form)
     kind: Kind = "pooled" if "product" not in start.classes else "photographed" if photographed(examples) else "drawn"
     trust = Trust(kind, 0.0, _TYPICAL_SAME[kind], titles=rivalry.titles, words=rivalry.words)
     # A backbone that learns has other features afterwards, and leaves its text tower behind.
