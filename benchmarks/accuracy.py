@@ -31,12 +31,12 @@ from packlens import Catalog
 from packlens.encoder import calibration
 from packlens.encoder.arrays import unit
 from packlens.encoder.network import Architecture
-from packlens.search import looks
 from packlens.search.assessment import Assessment
 from packlens.search.evaluation import answers, intervals
 from packlens.search.evaluation.intervals import Estimate
 from packlens.search.evaluation.outcomes import Outcome
 from packlens.search.evaluation.scores import Evaluation
+from packlens.search.photo import looks
 from packlens.trainer.examples import load_examples
 from packlens.trainer.recipe import Recipe
 

@@ -21,12 +21,12 @@ from PIL import Image
 from packlens import Catalog, demo, photos
 from packlens.encoder import calibration
 from packlens.encoder.calibration import Kind, Weights
-from packlens.encoder.terms import terms
+from packlens.encoder.words.terms import terms
 from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.sources import read_queries
 from packlens.indexer.store import products
 from packlens.search.evaluation import query_photos
-from packlens.search.looks import glance
+from packlens.search.photo.looks import glance
 from packlens.trainer.calibrate import Sample, fit, samples
 from packlens.trainer.examples import load_examples
 from packlens.trainer.folds import fold_numbers

@@ -14,7 +14,7 @@ from common import indexed, kept, snapshot_of, trained
 
 from packlens import Catalog, photos
 from packlens.encoder.arrays import unit
-from packlens.encoder.terms import terms
+from packlens.encoder.words.terms import terms
 from packlens.indexer.store import changes
 from packlens.indexer.store.database import DATABASE, batches
 from packlens.indexer.store.gallery import to_blob

@@ -9,14 +9,14 @@ from pathlib import Path
 import faiss
 import inputs
 import numpy as np
-from common import data, mean_ms, report, seconds, snapshot_of
+from common import mean_ms, report, seconds, snapshot_of
 from interfaces import command_line, served
 from padding import padded
 
 from packlens import Catalog, photos
 from packlens.indexer.store import descriptors, products
 from packlens.records import Filters
-from packlens.search.looks import glance
+from packlens.search.photo.looks import glance
 from packlens.search.snapshot import Snapshot
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from packlens.encoder.features import Features, Title
-from packlens.encoder.terms import terms as terms_of
+from packlens.encoder.words.terms import terms as terms_of
 from packlens.indexer.loaded_model import LoadedModel
 from packlens.indexer.store import changes, descriptors, gallery, products, profiles, titles
 from packlens.indexer.store.database import Connection, batches

@@ -16,8 +16,8 @@ from packlens.indexer.store.models import Model
 
 if TYPE_CHECKING:
     from packlens.encoder.describer import Describer
-    from packlens.encoder.detector import Detector
     from packlens.encoder.extractor import Extractor
+    from packlens.encoder.towers.detector import Detector
     from packlens.indexer.index.lookup import Lookup
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class LoadedModel:
 
     @property
     def detector(self) -> "Detector":
-        from packlens.encoder.detector import Detector
+        from packlens.encoder.towers.detector import Detector
 
         return self._loader.shared.get(Detector, Detector)
 

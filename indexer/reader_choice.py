@@ -21,7 +21,7 @@ class ReaderChoice:
 
 def choose_reader(products: Iterable[Product], present: str, *, may_change: bool) -> ReaderChoice:
     """Only the default reader is ever replaced: any other was somebody's choice."""
-    from packlens.encoder import scripts
+    from packlens.encoder.words import scripts
 
     wanted = (
         scripts.reader_for(product.name for product in itertools.islice(products, _JUDGED))

@@ -5,10 +5,10 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from packlens.indexer.store.products import StoredProduct
-from packlens.search import layout
 from packlens.search.evidence import record
 from packlens.search.evidence.record import Evidence
-from packlens.search.looks import Look
+from packlens.search.photo import layout
+from packlens.search.photo.looks import Look
 from packlens.search.shortlist import shortlist
 from packlens.search.snapshot import Candidate, Snapshot
 from packlens.search.verdict import MATCH_FROM, Weighing, weigh, worth_overlaying

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from packlens import photos
 from packlens.indexer.store import products
 from packlens.records import Filters
-from packlens.search import barcode, layout, looks, regions, results
-from packlens.search.aim import aimed_at
+from packlens.search import results
 from packlens.search.answer import Region, SearchResult
 from packlens.search.assessment import Assessment
 from packlens.search.conclusion import conclude
-from packlens.search.looks import Look
+from packlens.search.photo import barcode, layout, looks, regions
+from packlens.search.photo.aim import aimed_at
+from packlens.search.photo.looks import Look
 from packlens.search.query import Query
 from packlens.search.results import Judgement
 from packlens.search.snapshot import Snapshot

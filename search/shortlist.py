@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Set
 
 from packlens.search.evidence.words import information
-from packlens.search.looks import Look
+from packlens.search.photo.looks import Look
 from packlens.search.snapshot import Candidate, Snapshot
 
 _NEAREST = 10

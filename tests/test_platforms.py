@@ -9,7 +9,7 @@ import sys
 import huggingface_hub.constants
 import pytest
 
-from packlens.encoder import hub
+from packlens.encoder.towers import hub
 from packlens.errors import ModelError
 
 SIGLIP = "google/siglip2-base-patch16-224"

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import optimize, special
 
 from packlens.encoder.calibration import Trust, Weights
-from packlens.search import looks, verdict
+from packlens.search import verdict
 from packlens.search.assessment import Assessment
 from packlens.search.evidence import inputs
 from packlens.search.evidence.record import Evidence
-from packlens.search.looks import Look
+from packlens.search.photo import looks
+from packlens.search.photo.looks import Look
 from packlens.search.snapshot import Snapshot
 
 Signs = Mapping[str, tuple[int | None, int | None]]

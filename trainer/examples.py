@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from packlens.encoder.features import Features, Title
-from packlens.encoder.word_vectors import WordRule, WordVectors
+from packlens.encoder.words.word_vectors import WordRule, WordVectors
 from packlens.indexer.store import gallery, products, titles
 from packlens.indexer.store.database import Connection, batches
 

@@ -12,7 +12,7 @@ from packlens.search.evaluation import labels, query_photos
 from packlens.search.evaluation.copies import Originals
 from packlens.search.evaluation.outcomes import categories_by_id, refuse_copies, suspects
 from packlens.search.evaluation.query_photos import QuerySet
-from packlens.search.looks import glance
+from packlens.search.photo.looks import glance
 from packlens.search.snapshot import opened
 from packlens.trainer.calibrate import Sample, fit, samples
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from packlens.encoder.network import Architecture
-from packlens.encoder.word_vectors import WordRule
+from packlens.encoder.words.word_vectors import WordRule
 from packlens.errors import InvalidError
 
 WHOLE = 1_000_000

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from packlens.encoder.backbone import device
 from packlens.encoder.calibration import Calibration
 from packlens.encoder.features import Extraction, Features
-from packlens.encoder.word_vectors import TABLE, WordVectors
+from packlens.encoder.towers.backbone import device
+from packlens.encoder.words.word_vectors import TABLE, WordVectors
 from packlens.indexer.extract import additions
 from packlens.indexer.extract.additions import add_titles
 from packlens.indexer.loaded_model import LoadedModel, ModelLoader

@@ -43,7 +43,7 @@ class Workers:
 
 
 def extract_batch(extractor: "Extractor", originals: Sequence[Original]) -> list[Attempt]:
-    from packlens.encoder.backbone import device
+    from packlens.encoder.towers.backbone import device
 
     decoded: list[Any] = []
     for original in originals:

@@ -63,7 +63,7 @@ def extract_all(
 
 @contextlib.contextmanager
 def _start(extractor: "Extractor", ray: str | None) -> Iterator[Workers]:
-    from packlens.encoder.backbone import has_cuda
+    from packlens.encoder.towers.backbone import has_cuda
 
     if ray:
         from packlens.indexer.extract.cluster import cluster_workers

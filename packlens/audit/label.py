@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from packlens.encoder.terms import terms
+from packlens.encoder.words.terms import terms
 from packlens.records import Word
 
 _SURE = 0.9  # The reader's confidence.

@@ -7,8 +7,8 @@ import safetensors.numpy
 
 from packlens.encoder.arrays import unit
 from packlens.encoder.features import Features, Title
-from packlens.encoder.lexicon import Lexicon
-from packlens.encoder.terms import terms, weighted_terms
+from packlens.encoder.words.lexicon import Lexicon
+from packlens.encoder.words.terms import terms, weighted_terms
 
 _SHARES = ("label", "views", "title", "words")
 

@@ -12,7 +12,7 @@ from packlens.encoder.arrays import unit
 from packlens.encoder.blend import Blend
 from packlens.encoder.features import Features, Title
 from packlens.encoder.runtime import FULL_PRECISION, Network
-from packlens.encoder.word_vectors import WordRule, WordVectors
+from packlens.encoder.words.word_vectors import WordRule, WordVectors
 from packlens.records import Word
 
 GRAPH, WEIGHTS, RULE, TEXT_MAP, BLEND = "network.xml", "network.bin", "word-rule.json", "text-map", "blend.safetensors"

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 
 from packlens.encoder.arrays import resized
-from packlens.encoder.backbone import Backbone
-from packlens.encoder.easy_reader import EasyReader
 from packlens.encoder.features import DEFAULT_READER, Extraction, Features, Title
-from packlens.encoder.label import label_window
-from packlens.encoder.reader import CLOSE, PpOcrReader, Reading
-from packlens.encoder.scripts import SCRIPTS
+from packlens.encoder.towers.backbone import Backbone
 from packlens.encoder.views import FEW_VIEWS, cut_out, product_mask, shelf_views
+from packlens.encoder.words.easy_reader import EasyReader
+from packlens.encoder.words.label import label_window
+from packlens.encoder.words.reader import CLOSE, PpOcrReader, Reading
+from packlens.encoder.words.scripts import SCRIPTS
 from packlens.errors import ModelError
 from packlens.records import Word
 

@@ -20,7 +20,7 @@ from packlens.search.evaluation.copies import Originals
 from packlens.search.evaluation.labels import is_right, right_labels
 from packlens.search.evaluation.query_photos import QuerySet, decoded
 from packlens.search.evaluation.ranking import Ranking, SearchSet
-from packlens.search.looks import at_label, glance
+from packlens.search.photo.looks import at_label, glance
 from packlens.search.results import page
 from packlens.search.snapshot import Snapshot
 

@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from packlens import photos
-from packlens.encoder.label import label_window
+from packlens.encoder.words.label import label_window
 from packlens.indexer.store import gallery
 from packlens.records import Word
 from packlens.search.evidence import geometry
-from packlens.search.looks import Look
+from packlens.search.photo.looks import Look
 from packlens.search.snapshot import Candidate, Snapshot
 
 _KEPT = 256  # About 0.5 MB each.

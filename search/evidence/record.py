@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.terms import terms
+from packlens.encoder.words.terms import terms
 from packlens.indexer.store import gallery
 from packlens.indexer.store.products import StoredProduct
 from packlens.search.evidence import titles, words
 from packlens.search.evidence.geometry import Overlay
 from packlens.search.evidence.overlays import overlays
-from packlens.search.looks import Look
+from packlens.search.photo.looks import Look
 from packlens.search.snapshot import Candidate, Snapshot
 
 _SAME_PICTURE = 0.995  # A visual cosine that only a copy reaches.

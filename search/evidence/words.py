@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from rapidfuzz import fuzz, process
 
-from packlens.encoder.lexicon import Lexicon
-from packlens.encoder.terms import terms, weighted_terms
+from packlens.encoder.words.lexicon import Lexicon
+from packlens.encoder.words.terms import terms, weighted_terms
 from packlens.indexer.store.profiles import Profile
 from packlens.records import Box, Word
 

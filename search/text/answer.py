@@ -7,8 +7,8 @@ import regex
 
 from packlens.indexer.store import products
 from packlens.records import Filters
-from packlens.search import barcode
 from packlens.search.answer import SearchResult
+from packlens.search.photo import barcode
 from packlens.search.results import Judgement, Ranked
 from packlens.search.snapshot import Snapshot
 from packlens.search.text.matches import Matches

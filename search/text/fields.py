@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import tantivy
 
-from packlens.encoder.terms import terms
+from packlens.encoder.words.terms import terms
 from packlens.indexer.store.products import StoredProduct, code, folded
 from packlens.indexer.store.profiles import Profile
 from packlens.search.text.words import Word, compounds, words

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.backbone import Backbone
+from packlens.encoder.towers.backbone import Backbone
 from packlens.indexer.store import gallery, products, titles
 from packlens.search.snapshot import Candidate, Snapshot
 

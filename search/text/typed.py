@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from packlens.encoder.backbone import Backbone
+from packlens.encoder.towers.backbone import Backbone
 from packlens.search.snapshot import Candidate, Snapshot
 from packlens.search.text.matches import Matches
 from packlens.search.text.meaning import Meaning

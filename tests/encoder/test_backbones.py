@@ -7,9 +7,9 @@ import torch
 
 from packlens.demo import BRANDS, draw_bottle
 from packlens.encoder.arrays import unit
-from packlens.encoder.backbone import Backbone
-from packlens.encoder.hub import model_folder
-from packlens.encoder.pretrained import has_text_tower, image_tower
+from packlens.encoder.towers.backbone import Backbone
+from packlens.encoder.towers.hub import model_folder
+from packlens.encoder.towers.pretrained import has_text_tower, image_tower
 from packlens.errors import ModelError
 
 RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"

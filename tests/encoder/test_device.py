@@ -3,7 +3,7 @@ import shutil
 import pytest
 import torch
 
-from packlens.encoder.backbone import has_cuda
+from packlens.encoder.towers.backbone import has_cuda
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from packlens.demo import BRANDS, draw_bottle
-from packlens.encoder.easy_reader import EasyReader
+from packlens.encoder.words.easy_reader import EasyReader
 from packlens.errors import ModelError, PacklensError
 
 

@@ -10,8 +10,8 @@ from packlens.demo import BRANDS, draw_bottle, photograph
 from packlens.encoder.arrays import unit
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
-from packlens.encoder.label import label_window
 from packlens.encoder.views import VIEWS, cut_out, product_mask, shelf_views
+from packlens.encoder.words.label import label_window
 
 PACKSHOT = draw_bottle(BRANDS[2], "STOUT")
 

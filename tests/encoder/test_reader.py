@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from packlens.encoder.reader import CLOSE, PpOcrReader
-from packlens.encoder.terms import terms
+from packlens.encoder.words.reader import CLOSE, PpOcrReader
+from packlens.encoder.words.terms import terms
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 from stockroom import BACKBONE, best, write_table
 
 from packlens import Catalog
-from packlens.encoder import scripts
+from packlens.encoder.words import scripts
 from packlens.errors import ModelError
 
 FILE = "cyrillic_PP-OCRv5_rec_mobile.onnx"

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from packlens.encoder.features import Features
-from packlens.encoder.word_vectors import FASTTEXT, WordRule
+from packlens.encoder.words.word_vectors import FASTTEXT, WordRule
 from packlens.errors import ModelError
 from packlens.records import Word
 from packlens.trainer.examples import Example

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from packlens.demo import BRANDS, draw_bottle, photograph
-from packlens.encoder.detector import Detector
+from packlens.encoder.towers.detector import Detector
 from packlens.encoder.views import cut_out
 from packlens.errors import InvalidError
 

@@ -247,10 +247,11 @@ def test_a_neighbours_barcode_settles_nothing_and_two_central_ones_are_a_choice(
         Image.fromarray(np.asarray(zxingcpp.create_barcode(c, zxingcpp.BarcodeFormat.EAN13).to_image(scale=2)))
         for c in codes
     ]
-    for photo, verdict in ((photograph(STOUT, 101, 900), "match"), (clutter(900, 900), "none")):
+    stout, nothing = photograph(STOUT, 101, 900), clutter(900, 900)
+    for photo in (stout, nothing):
         photo.paste(bars[0], (670, 780))
-        result = trained.search(photo)
-        assert (result.verdict, result.barcode) == (verdict, None)
+    beside, alone = trained.search(stout), trained.search(nothing)
+    assert (beside.results[0].id, beside.barcode, alone.verdict, alone.barcode) == ("kestrel-stout", None, "none", None)
     photo = clutter(900, 900)
     photo.paste(bars[0], (200, 400))
     photo.paste(bars[1], (480, 400))

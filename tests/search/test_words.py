@@ -1,7 +1,7 @@
 import pytest
 
-from packlens.encoder.lexicon import Lexicon
-from packlens.encoder.terms import terms, weighted_terms
+from packlens.encoder.words.lexicon import Lexicon
+from packlens.encoder.words.terms import terms, weighted_terms
 from packlens.records import Word
 from packlens.search.evidence.words import Print, Wording, agreement, information, resemblance, telling_words
 

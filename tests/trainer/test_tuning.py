@@ -4,7 +4,7 @@ import timm
 import torch
 import torchvision
 
-from packlens.encoder.pretrained import ImageTower, image_tower
+from packlens.encoder.towers.pretrained import ImageTower, image_tower
 from packlens.errors import ModelError
 from packlens.records import quiet
 from packlens.trainer.experiment import checkpoint

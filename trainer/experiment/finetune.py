@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torchvision.transforms import v2
 
 from packlens.encoder.arrays import resized
-from packlens.encoder.backbone import has_cuda
-from packlens.encoder.pretrained import ImageTower
+from packlens.encoder.towers.backbone import has_cuda
+from packlens.encoder.towers.pretrained import ImageTower
 from packlens.trainer.recipe import Recipe
 
 # The paper's smallest crop and its mirror images would hide a label or turn it round.

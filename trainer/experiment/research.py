@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from packlens.encoder.features import Extraction
-from packlens.encoder.pretrained import image_tower
-from packlens.encoder.word_vectors import WordVectors
+from packlens.encoder.towers.pretrained import image_tower
+from packlens.encoder.words.word_vectors import WordVectors
 from packlens.indexer.extract.additions import stored_pixels
 from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.loaded_model import ModelLoader

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from packlens import photos
-from packlens.encoder.backbone import device
 from packlens.encoder.blend import Blend
 from packlens.encoder.extractor import Extractor
 from packlens.encoder.features import Extraction
-from packlens.encoder.pretrained import image_tower
-from packlens.encoder.word_vectors import WordVectors
+from packlens.encoder.towers.backbone import device
+from packlens.encoder.towers.pretrained import image_tower
+from packlens.encoder.words.word_vectors import WordVectors
 from packlens.errors import InvalidError
 from packlens.indexer.ingest.fetch import Fetcher
 from packlens.records import Progress, quiet

@@ -12,7 +12,7 @@ from packlens.encoder.arrays import unit
 from packlens.encoder.blend import Blend
 from packlens.encoder.features import Title
 from packlens.encoder.network import MAX_WIDTH, FusionNetwork
-from packlens.encoder.word_vectors import WordRule, WordVectors
+from packlens.encoder.words.word_vectors import WordRule, WordVectors
 from packlens.records import LEVELS
 from packlens.trainer.examples import Example, Inputs, class_numbers, photographed
 from packlens.trainer.fusion.discriminant import Discriminant, ridge

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from packlens.encoder.backbone import has_cuda
 from packlens.encoder.network import FusionNetwork, Logits
+from packlens.encoder.towers.backbone import has_cuda
 from packlens.errors import InvalidError
 from packlens.trainer.examples import Inputs
 from packlens.trainer.recipe import Recipe

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from packlens.encoder.blend import Blend
 from packlens.encoder.calibration import Kind, Trust
-from packlens.encoder.word_vectors import WordVectors
+from packlens.encoder.words.word_vectors import WordVectors
 from packlens.errors import InvalidError
 from packlens.records import Progress
 from packlens.trainer.examples import Example, photographed

@@ -11,7 +11,7 @@ from torch.nn import functional
 from packlens.encoder.arrays import unit
 from packlens.encoder.blend import Blend
 from packlens.encoder.network import FusionNetwork
-from packlens.encoder.word_vectors import WordVectors
+from packlens.encoder.words.word_vectors import WordVectors
 from packlens.records import LEVELS
 from packlens.search.evaluation.ranking import SearchSet
 from packlens.trainer.folds import Fold

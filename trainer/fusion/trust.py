@@ -7,8 +7,8 @@ import numpy as np
 
 from packlens.encoder.arrays import unit
 from packlens.encoder.blend import Blend
-from packlens.encoder.lexicon import Lexicon
-from packlens.encoder.terms import terms
+from packlens.encoder.words.lexicon import Lexicon
+from packlens.encoder.words.terms import terms
 from packlens.trainer.examples import Example
 
 _RIVALS = 4

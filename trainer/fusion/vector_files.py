@@ -10,8 +10,8 @@ import fasttext
 import numpy as np
 import safetensors.numpy
 
-from packlens.encoder.terms import terms
-from packlens.encoder.word_vectors import TABLE, VOCABULARY, WordVectors
+from packlens.encoder.words.terms import terms
+from packlens.encoder.words.word_vectors import TABLE, VOCABULARY, WordVectors
 from packlens.errors import ModelError
 
 COMMON_WORDS = 50_000  # Kept besides the catalog's own, for labels that it has not seen: 30 MB at 300 numbers each.

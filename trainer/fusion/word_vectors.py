@@ -7,8 +7,8 @@ from pathlib import Path
 import fasttext
 import numpy as np
 
-from packlens.encoder.terms import terms
-from packlens.encoder.word_vectors import CENTRE, FASTTEXT, WordVectors
+from packlens.encoder.words.terms import terms
+from packlens.encoder.words.word_vectors import CENTRE, FASTTEXT, WordVectors
 from packlens.trainer.examples import Example
 from packlens.trainer.fusion.vector_files import read_vectors
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from packlens.encoder.features import Features
-from packlens.encoder.label import label_window
-from packlens.encoder.reader import FAR, QUICK, Reading
+from packlens.encoder.words.label import label_window
+from packlens.encoder.words.reader import FAR, QUICK, Reading
 from packlens.indexer.loaded_model import LoadedModel
 from packlens.photos import Photo
 from packlens.records import Box, Word
-from packlens.search import layout
 from packlens.search.evidence import geometry
 from packlens.search.evidence.words import Print, information
+from packlens.search.photo import layout
 
 _CLOSER_LOOKS = 4
 _LABEL_BELOW = 0.7  # Of the frame's area. A larger label was seen well enough at the glance.

@@ -9,7 +9,7 @@ import numpy as np
 import zxingcpp
 
 from packlens.barcodes import gtins_in
-from packlens.encoder.terms import centrality
+from packlens.encoder.words.terms import centrality
 from packlens.indexer.store import products
 from packlens.photos import Photo
 from packlens.search.answer import MAX_CHOICES, SearchResult

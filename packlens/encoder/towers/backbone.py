@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from packlens.encoder.arrays import resized
-from packlens.encoder.converted import converted
 from packlens.encoder.runtime import DYNAMIC_INT8, TWO_AT_ONCE, Network
+from packlens.encoder.towers.converted import converted
 
 _KEPT_TEXTS = 2048
 TEXT_TOKENS = 64  # SigLIP was trained on texts padded to this length, and pools the last position.
@@ -77,7 +77,7 @@ class Backbone:
 
     @functools.cached_property
     def _torch_tower(self) -> Any:
-        from packlens.encoder.pretrained import image_tower
+        from packlens.encoder.towers.pretrained import image_tower
 
         return image_tower(self.name, self._tuned)
 

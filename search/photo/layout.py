@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from packlens.encoder.arrays import resized
-from packlens.encoder.terms import centrality
+from packlens.encoder.words.terms import centrality
 from packlens.records import Box
 
 _ZOOM_BELOW = 0.6  # Zoom only where the label's surroundings span less than this share of the frame.

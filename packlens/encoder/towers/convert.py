@@ -1,4 +1,4 @@
-"""Converts one pretrained tower for OpenVINO: `python -m packlens.encoder.convert TOWER NAME FOLDER [TUNED]`.
+"""Converts one pretrained tower for OpenVINO: `python -m packlens.encoder.towers.convert TOWER NAME FOLDER [TUNED]`.
 
 It is a process of its own so that a searching process never holds torch and the fp32 weights.
 """
@@ -14,9 +14,9 @@ import nncf
 import openvino as ov
 import torch
 
-from packlens.encoder import detector, pretrained
-from packlens.encoder.backbone import TEXT_TOKENS
-from packlens.encoder.hub import model_folder
+from packlens.encoder.towers import detector, pretrained
+from packlens.encoder.towers.backbone import TEXT_TOKENS
+from packlens.encoder.towers.hub import model_folder
 from packlens.errors import ModelError
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from packlens.encoder.cache import cache_folder
-from packlens.encoder.hub import local_folder, model_folder
+from packlens.encoder.towers.hub import local_folder, model_folder
 from packlens.errors import ModelError
 
 _CONVERSION = 1  # Raise it when convert.py changes what it writes, so that old conversions are not used.
@@ -30,7 +30,7 @@ def converted(tower: str, name: str, tuned: Path | None = None) -> Path:
         print(f"Converting the {tower} tower of {name} for this machine, once.", file=sys.stderr)
         draft = folder.with_suffix(".draft")
         draft.mkdir(exist_ok=True)
-        command = [sys.executable, "-P", "-X", "utf8", "-m", "packlens.encoder.convert", tower, name, str(draft)]
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "packlens.encoder.towers.convert", tower, name, str(draft)]
         done = subprocess.run(
             [*command, str(tuned or "")],
             stdin=subprocess.DEVNULL,

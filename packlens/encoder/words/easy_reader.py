@@ -7,8 +7,8 @@ import threading
 
 import numpy as np
 
-from packlens.encoder.backbone import has_cuda
-from packlens.encoder.reader import QUICK, Effort, Reading
+from packlens.encoder.towers.backbone import has_cuda
+from packlens.encoder.words.reader import QUICK, Effort, Reading
 from packlens.errors import ModelError, import_extra
 from packlens.records import Word
 

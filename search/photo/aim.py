@@ -4,13 +4,13 @@ import contextlib
 
 import numpy as np
 
-from packlens.encoder.terms import centrality
+from packlens.encoder.words.terms import centrality
 from packlens.errors import ModelError
 from packlens.indexer.loaded_model import LoadedModel
 from packlens.photos import WHOLE, Photo
 from packlens.records import Box
-from packlens.search import layout
-from packlens.search.looks import Look
+from packlens.search.photo import layout
+from packlens.search.photo.looks import Look
 
 _FILLS = 0.5  # Of the frame's area. A larger object was seen well enough at the glance.
 _CENTRAL = 0.5

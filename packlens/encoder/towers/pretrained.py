@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from packlens.encoder.hub import model_folder
+from packlens.encoder.towers.hub import model_folder
 from packlens.errors import ModelError
 
 TORCHVISION = "torchvision/"

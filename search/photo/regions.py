@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.reader import Effort, Reading
+from packlens.encoder.words.reader import Effort, Reading
 from packlens.photos import WHOLE, Photo
 from packlens.records import Box
-from packlens.search import looks
-from packlens.search.aim import in_frame
 from packlens.search.assessment import Assessment
+from packlens.search.photo import looks
+from packlens.search.photo.aim import in_frame
 from packlens.search.snapshot import Snapshot
 
 MAX_BOXES, MAX_REGIONS = 120, 48

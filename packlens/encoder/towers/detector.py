@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from packlens.encoder.arrays import resized
-from packlens.encoder.converted import converted
 from packlens.encoder.runtime import DYNAMIC_INT8, Network
+from packlens.encoder.towers.converted import converted
 
 DETECTOR = "google/owlvit-base-patch32"
 SIDE = 768

@@ -11,9 +11,9 @@ import openvino as ov
 import openvino.opset13 as ops
 from openvino.preprocess import PrePostProcessor
 
-from packlens.encoder import scripts
 from packlens.encoder.arrays import resized
 from packlens.encoder.runtime import TWO_AT_ONCE, Network
+from packlens.encoder.words import scripts
 from packlens.errors import ModelError
 from packlens.records import Box, Word
 

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from packlens.encoder.arrays import unit
-from packlens.encoder.terms import terms
+from packlens.encoder.words.terms import terms
 from packlens.records import Word
 
 FASTTEXT, CENTRE, TABLE, VOCABULARY = "fasttext.bin", "word-centre", "word-table.safetensors", "words.json"

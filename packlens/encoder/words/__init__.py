@@ -1,0 +1,1 @@
+"""From pixels to words, and from words to vectors."""

@@ -1,0 +1,1 @@
+"""What is found in a query photo, and where to look next."""
