@@ -79,6 +79,14 @@ def test_one_packshot_among_photographed_products_is_no_class_of_its_own(invent)
     assert (start.classes["product"].max(), start.classes["product"][-1]) == (4, -1)
 
 
+def test_a_few_photos_beside_each_packshot_leave_the_verdicts_weights_as_they_were(invent):
+    scenes = invent(6, 3, worded=False)
+    firsts = {example.product: example for example in reversed(scenes)}.values()
+    packshots = [e.with_features(views=visual([e] * 4), packshot=True) for e in firsts]
+    mixed = packshots + [e for e in scenes if e.hash not in {packshot.hash for packshot in packshots}]
+    assert [trained(each).trust.kind for each in (packshots, mixed, scenes)] == ["drawn", "drawn", "photographed"]
+
+
 @pytest.mark.parametrize(
     ("products", "photos", "views"), [(10, 1, {16}), (96, 1, {8}), (400, 1, set()), (10, 2, set())]
 )

@@ -57,7 +57,7 @@ def train(
     rivalry = Rivalry(examples)
     settings, validation = None, Validation({}, {})
     start = Start(examples, every_product=bool(tuning) or not recipe.closed_form)
-    kind: Kind = "pooled" if "product" not in start.classes else "photographed" if photographed(examples) else "drawn"
+    kind = _kind(start, examples)
     trust = Trust(kind, 0.0, _TYPICAL_SAME[kind], titles=rivalry.titles, words=rivalry.words)
     # A backbone that learns has other features afterwards, and leaves its text tower behind.
     blend = Blend(lexicon=rivalry.lexicon) if tuning else rivalry.blend()
@@ -101,3 +101,12 @@ def fit_all(
         progress("Training", done, recipe.steps)
 
     return fitted, fit(fitted.network, inputs, start.classes, recipe, on_step, tuning, checkpoint)
+
+
+def _kind(start: Start, examples: Sequence[Example]) -> Kind:
+    """Classes that mostly have views count as drawn, also once a few photos have joined them."""
+    if "product" not in start.classes:
+        return "pooled"
+    viewed = {example.product for example in examples if len(example.features.views)}
+    several = photographed(examples)
+    return "photographed" if 2 * len(several - viewed) > len(several) else "drawn"
