@@ -32,6 +32,25 @@ def taking(product: Product, other: Product, names: Iterable[str]) -> Product:
     return dataclasses.replace(product, **fields, attributes={name: text for name, text in attributes.items() if text})
 
 
+def keeping_sale_end(product: Product, ours: Product, said: Product) -> Product:
+    """A product with its source's new prices, but with a sale that ends as it did by hand.
+
+    `ours` and `said` are the earlier values, by hand and from the source. The source's new end, or new sale, wins.
+    """
+    if None in (said.sale_price, product.sale_price) or product.sale_end != said.sale_end:
+        return product
+    if ours.sale_price is not None:
+        return dataclasses.replace(product, sale_end=ours.sale_end)
+    same_sale = (product.sale_price, product.sale_start) == (said.sale_price, said.sale_start)
+    return dataclasses.replace(product, sale_price=None, sale_start=None, sale_end=None) if same_sale else product
+
+
+def from_format_1(stored: Product, said: Product) -> set[str]:
+    """What must have been changed by hand. That format had no stock, groups or sales."""
+    names = {name for name in differing(stored, said) if name not in ("in_stock", "group", "price")}
+    return names if stored.price in (said.price, said.prices()[0]) else names | {"price"}
+
+
 def as_text(product: Product, name: str) -> str:
     value = _values(product).get(name)
     if name == "price":

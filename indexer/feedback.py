@@ -1,16 +1,16 @@
 """What shoppers say of an answer, and what a manager does with it. A photo is learnt from or tested on, never both."""
 
-import datetime
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from packlens import photos
-from packlens.errors import InvalidError, LimitError
+from packlens.errors import ConfirmationError, InvalidError, LimitError
 from packlens.indexer.ingest.editor import Editor
 from packlens.indexer.store import notes, products
 from packlens.indexer.store.database import Connection, Store, batches
 from packlens.indexer.store.notes import Note, State
-from packlens.records import Box
+from packlens.records import Box, timestamp
 
 MAX_WAITING = 1000
 MAX_AN_HOUR = 120
@@ -28,10 +28,13 @@ class KeptPhoto:
 
 
 class Feedback:
-    """Whether shoppers may send any is for the site to decide."""
+    """Whether shoppers may send any is for the site to decide.
 
-    def __init__(self, store: Store, editor: Editor) -> None:
-        self._store, self._editor = store, editor
+    `doubt` takes a photo, its product and the state that it is to have, and says what speaks against that.
+    """
+
+    def __init__(self, store: Store, editor: Editor, doubt: Callable[[bytes, str, State], str]) -> None:
+        self._store, self._editor, self._doubt = store, editor, doubt
 
     def send(
         self,
@@ -58,7 +61,7 @@ class Feedback:
             _require_room(connection)
             digest = photos.content_hash(jpeg) if jpeg else ""
             return notes.add(
-                connection, created=_ago(), product=product, shown=shown, verdict=verdict, hash=digest, jpeg=jpeg
+                connection, created=timestamp(), product=product, shown=shown, verdict=verdict, hash=digest, jpeg=jpeg
             )
 
     def notes(self, state: State = "waiting", after: int = 0, limit: int = 50) -> list[Note]:
@@ -75,13 +78,27 @@ class Feedback:
         with self._store.read() as connection:
             return notes.counts(connection)
 
+    def note(self, note_id: int) -> Note:
+        with self._store.read() as connection:
+            return notes.by_id(connection, note_id)
+
     def photo(self, note_id: int) -> bytes:
         self.expire()
         with self._store.read() as connection:
             return notes.photo(connection, note_id)[1]
 
-    def accept(self, note_id: int, use: Literal["learn", "test"] = "learn", product: str | None = None) -> None:
-        """To "learn" adds its photo to the product, as a private one. `product` corrects the shopper's choice."""
+    def accept(
+        self,
+        note_id: int,
+        use: Literal["learn", "test"] = "learn",
+        product: str | None = None,
+        *,
+        confirmed: bool = False,
+    ) -> None:
+        """To "learn" adds its photo to the product, as a private one. `product` corrects the shopper's choice.
+
+        A photo that looks like another product, or like one with another use, is accepted only if `confirmed`.
+        """
         if use not in ("learn", "test"):
             raise InvalidError("Accept a photo to 'learn' from it, or to 'test' on it.")
         self.expire()
@@ -90,23 +107,24 @@ class Feedback:
             named = note.product if product is None else product.strip()
             chosen = named and products.by_id(connection, named).product.id
             digest, jpeg = notes.photo(connection, note_id) if note.has_photo else ("", b"")
-        state: State = "accepted" if not jpeg else "learnt" if use == "learn" else "test"
-
-        def settle(connection: Connection) -> None:
-            if not notes.settle(connection, note_id, state, chosen):
-                raise InvalidError("This feedback was already accepted. It can only be deleted.")
-            if jpeg and notes.uses(connection, digest) - {state}:
-                raise InvalidError("The same photo was accepted for the other use. None is both learnt and tested on.")
-
-        if state != "learnt":
-            with self._store.write(erasing=True) as connection:
-                settle(connection)
-        elif chosen:
-            self._editor.add_private_photo(chosen, jpeg, settle)
-        else:
+            state: State = "accepted" if not jpeg else "learnt" if use == "learn" else "test"
+            _require_unused(connection, note.state == "waiting", digest, state)
+        if state == "learnt" and not chosen:
             raise InvalidError(
                 "Say which product the photo shows, or keep it as a test photo of one that the shop lacks."
             )
+        if jpeg and not confirmed and (doubt := self._doubt(jpeg, chosen, state)):
+            raise ConfirmationError(doubt)
+
+        def settle(connection: Connection) -> None:
+            was_waiting = notes.settle(connection, note_id, state, chosen)
+            _require_unused(connection, was_waiting, digest, state)
+
+        if state == "learnt":
+            self._editor.add_private_photo(chosen, jpeg, settle)
+        else:
+            with self._store.write(erasing=True) as connection:
+                settle(connection)
 
     def delete(self, note_id: int) -> None:
         """Reject a note, or take back an accepted one. A photo that was learnt from leaves its product."""
@@ -124,7 +142,7 @@ class Feedback:
         if not self._store.exists():
             return False
         with self._store.read() as connection:
-            expired = notes.expired(connection, _ago(days=KEPT_DAYS))
+            expired = notes.expired(connection, timestamp(days=-KEPT_DAYS))
         for note_ids in batches(expired):
             with self._store.write(erasing=True) as connection:
                 notes.delete(connection, note_ids)
@@ -141,11 +159,17 @@ class Feedback:
             ]
 
 
+def _require_unused(connection: Connection, waiting: bool, digest: str, state: State) -> None:
+    if not waiting:
+        raise InvalidError("This feedback was already accepted. It can only be deleted.")
+    if digest and notes.uses(connection, digest) - {state}:
+        raise InvalidError("The same photo was accepted for the other use. None is both learnt and tested on.")
+
+
 def _require_room(connection: Connection) -> None:
-    waiting, recent = notes.counts(connection).get("waiting", 0), sum(notes.counts(connection, _ago(hours=1)).values())
+    waiting, recent = (
+        notes.counts(connection).get("waiting", 0),
+        sum(notes.counts(connection, timestamp(hours=-1)).values()),
+    )
     if waiting >= MAX_WAITING or recent >= MAX_AN_HOUR:
         raise LimitError("The shop cannot take more feedback now. Try again later.")
-
-
-def _ago(days: int = 0, hours: int = 0) -> str:
-    return (datetime.datetime.now(datetime.UTC) - datetime.timedelta(days, hours=hours)).isoformat(timespec="seconds")

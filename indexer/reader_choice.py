@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 from packlens.encoder.features import DEFAULT_READER
 from packlens.errors import ModelError
+from packlens.indexer.store.database import Store
+from packlens.indexer.store.settings import Settings
 from packlens.records import Product
 
 _JUDGED = 2000  # Products.
+_CHOSEN = "reader chosen"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,16 @@ class ReaderChoice:
 
     reader: str | None = None
     notes: tuple[str, ...] = ()
+
+
+def remember_choice(store: Store, reader: str | None) -> None:
+    """Once the user has named a reader, even the default one, only the user changes it."""
+    if reader:
+        Settings(store).put(_CHOSEN, True)
+
+
+def is_chosen(store: Store) -> bool:
+    return bool(Settings(store).get(_CHOSEN))
 
 
 def choose_reader(products: Iterable[Product], present: str, *, may_change: bool) -> ReaderChoice:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-FORMATS = ("1", "2")
+FORMATS = ("1", "2", "3")
 """Every catalog format, oldest first. Listed here so that opening a current catalog does not load Alembic."""
 
 SCRIPTS = Path(__file__).parent

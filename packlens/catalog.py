@@ -16,10 +16,10 @@ from packlens.indexer import swap
 from packlens.indexer.feedback import Feedback
 from packlens.indexer.ingest.editor import Editor, PhotoChange
 from packlens.indexer.loaded_model import ModelLoader
-from packlens.indexer.store import models, overview
+from packlens.indexer.store import models, notes, overview
 from packlens.indexer.store.database import Location, Store
 from packlens.indexer.store.jobs import JobTable
-from packlens.indexer.store.overview import Page, ProductDetail, Status
+from packlens.indexer.store.overview import Page, ProductDetail, Status, Undoable, WithdrawnProduct
 from packlens.indexer.store.settings import Settings
 from packlens.indexer.store.tallies import Tallies
 from packlens.photos import PhotoSource
@@ -54,7 +54,7 @@ class Catalog:
         self._editor = Editor(self._loader)
         self.name, self.folder, self.is_folder = store.name, store.folder, store.file is not None
         self.settings, self.jobs, self.tallies = Settings(store), JobTable(store), Tallies(store)
-        self.feedback = Feedback(store, self._editor)
+        self.feedback = Feedback(store, self._editor, self._doubt)
 
     @classmethod
     def open(cls, location: Location) -> Self:
@@ -77,18 +77,28 @@ class Catalog:
 
         `columns`, `folders` and `encoding` say how to read it. `link` is a template for products without a URL, and
         `currency` is for prices without one; both are remembered, and "" forgets them. `name` identifies the source
-        across runs, and is its path by default. `prune` removes what it no longer lists, but most of the catalog
-        only if `confirmed`. A `dry_run` writes nothing; give its report's `revision` as `seen` to apply it only if
-        the catalog is still the same. `backbone` and `reader` are for a new catalog, and `ray` is a cluster's
-        address. For a source that is not trusted, `confine` is the only folder that it may read from, and private
-        addresses are out of its reach.
+        across runs, which its path does by default. `prune` withdraws what it no longer lists, but more than a tenth
+        of it only if `confirmed`. A table that seems cut off is refused unless it is said to be `whole`.
+
+        A `dry_run` writes nothing. Its report's `revision`, given as `seen`, confirms what it showed and applies that
+        only if the catalog is still the same; `since` makes the same check and confirms nothing. `backbone` and
+        `reader` are for a new catalog, and `ray` is a cluster's address. For a source that is not trusted, `confine`
+        is the only folder that it may read from, and private addresses are out of its reach.
         """
         from packlens.indexer.ingest.request import Request, index
 
         report = index(self._loader, Request(os.fspath(source), **options), progress)
-        if not report.dry_run and not report.not_modified:  # So that the next process starts at once.
+        if not report.dry_run:  # So that the next process starts at once.
             self._refresh_indexes(save=True, words=bool(report.added or report.changed or report.removed))
         return report
+
+    def undo(self, *, seen: str | None = None, progress: Progress = quiet) -> Undoable:
+        """Take back the last import that changed anything, if its id is `seen`. Returns which it was."""
+        from packlens.indexer.ingest.undo import undo
+
+        self._require_model()
+        with self._store.writer():
+            return undo(self._loader, seen, progress)
 
     def train(
         self, recipe: "Recipe | None" = None, *, resume: bool = False, keep: bool = True, progress: Progress = quiet
@@ -302,8 +312,23 @@ class Catalog:
         self._editor.edit(product_id, fields, change, hand_back)
 
     def remove(self, product_id: str) -> None:
+        """Delete a product, live or withdrawn. If a source lists it, imports leave it out until it is brought back."""
         self._require_model()
         self._editor.remove(product_id)
+
+    def bring_back(self, product_id: str) -> bool:
+        """Put a withdrawn product on sale, whatever its source says. False for a removed one, which needs an import."""
+        self._require_model()
+        return self._editor.bring_back(product_id)
+
+    def withdrawn(
+        self, ids: Sequence[str] | None = None, *, after: int = 0, limit: int | None = None
+    ) -> list[WithdrawnProduct]:
+        """The products that are out of the shop, latest first: all from the place `after`, or those with these ids."""
+        if not self._store.exists():
+            return []
+        with self._store.read() as connection:
+            return overview.withdrawn(connection, ids, after, limit)
 
     def status(self) -> Status:
         if not self._store.exists():
@@ -386,6 +411,13 @@ class Catalog:
         self._require_model()
         with self._store.writer():
             return check(self._loader, progress)
+
+    def _doubt(self, jpeg: bytes, product_id: str, state: notes.State) -> str:
+        from packlens.audit.feedback import doubt
+
+        found = self.search(jpeg)
+        with self._store.read() as connection:
+            return doubt(connection, jpeg, product_id, state, found)
 
     def _refresh_indexes(self, *, save: bool, words: bool = True) -> None:
         with self._store.read() as connection:

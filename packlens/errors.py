@@ -37,7 +37,7 @@ class InvalidError(PacklensError):
 
 
 class ConfirmationError(PacklensError):
-    """The action would remove most of the catalog and was not confirmed."""
+    """The action may well be a mistake, and was not confirmed."""
 
 
 class StaleError(PacklensError):

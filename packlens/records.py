@@ -4,7 +4,7 @@ import dataclasses
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -22,12 +22,17 @@ def quiet(stage: str, done: int, total: int) -> None:
     """The `Progress` that shows nothing."""
 
 
+def timestamp(days: int = 0, hours: int = 0) -> str:
+    """Now, or so much later, as text that sorts by time."""
+    return (datetime.now(UTC) + timedelta(days, hours=hours)).isoformat(timespec="seconds")
+
+
 @dataclass(frozen=True)
 class Product:
     """What a shop says of one product. Text that it leaves out is empty, and unknown stock is None.
 
-    `price` is the usual one; `prices` gives today's. A sale's time without a zone is this machine's. Products of
-    one source with the same `group` are variants of each other.
+    `price` is the usual one; `prices` gives today's. Products of one source with the same `group` are variants of
+    each other.
     """
 
     id: str
@@ -51,12 +56,14 @@ class Product:
         """The title, after the brand where it lacks that."""
         return self.title if self.brand.casefold() in self.title.casefold() else f"{self.brand} {self.title}".strip()
 
+    @property
+    def sale_is_over(self) -> bool:
+        return self.sale_end is not None and self.sale_end.timestamp() < time.time()
+
     def prices(self) -> tuple[Decimal | None, Decimal | None]:
         """What a shopper pays now and, during a sale, the regular price."""
-        now = time.time()
-        begun = self.sale_start is None or self.sale_start.timestamp() <= now
-        over = self.sale_end is not None and self.sale_end.timestamp() < now
-        if self.sale_price is None or not begun or over or (self.price is not None and self.price <= self.sale_price):
+        running = (self.sale_start is None or self.sale_start.timestamp() <= time.time()) and not self.sale_is_over
+        if self.sale_price is None or not running or (self.price is not None and self.price <= self.sale_price):
             return self.price, None
         return self.sale_price, self.price
 
@@ -133,6 +140,14 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Ending:
+    """Whether a text table ended in a `line_break`, and had `full_rows`: none with fewer cells than the header."""
+
+    line_break: bool = False
+    full_rows: bool = False
+
+
+@dataclass(frozen=True)
 class Listing:
     """All that a source holds. `kind` names the format or folder layout that was recognised.
 
@@ -150,6 +165,7 @@ class Listing:
     encoding: str = ""
     notes: tuple[str, ...] = ()
     folder: str = ""
+    ending: Ending = Ending()
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import sys
+import time
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -33,6 +34,14 @@ def in_child(location, method, *arguments, kill_at=None, file_size=None, memory=
         child.kill()
     assert child.exitcode == (0 if kill_at is None else -signal.SIGKILL), child.exitcode
     return receiver.recv() if kill_at is None else None
+
+
+def goes(leftovers):
+    """Whether what a killed process left is cleared away. That takes a moment, and the wait is generous."""
+    deadline = time.monotonic() + 60
+    while leftovers() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return not leftovers()
 
 
 def _run(sender, location, method, arguments, options, kill_at, file_size, memory):

@@ -4,7 +4,7 @@ from packlens.indexer import swap
 from packlens.indexer.extract.additions import add_labels
 from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.loaded_model import ModelLoader
-from packlens.indexer.reader_choice import choose_reader
+from packlens.indexer.reader_choice import choose_reader, is_chosen, remember_choice
 from packlens.indexer.store import models, products
 from packlens.indexer.store.database import batches
 from packlens.records import Progress
@@ -27,9 +27,11 @@ def reindex(
             for chunk in batches(products.keys(connection))
             for entry in products.by_keys(connection, chunk).values()
         )
-        reader = reader or choose_reader(listed, live.record.extraction.reader, may_change=True).reader
-    extraction = live.record.extraction.changed(backbone, reader)
+        may_change = not reader and not is_chosen(loader.store)
+        suited = choose_reader(listed, live.record.extraction.reader, may_change=may_change).reader
+    extraction = live.record.extraction.changed(backbone, reader or suited)
     extractor = loader.extractor(extraction)
+    remember_choice(loader.store, reader)
     extract_missing(loader.store, extractor.fingerprint, lambda: extractor, progress, ray)
     labelled = add_labels(loader.store, extractor, progress)
     if live.record.files and (labelled or extractor.fingerprint != live.record.fingerprint):

@@ -22,6 +22,7 @@ from packlens.webui.pages.formats import add_formats
 from packlens.webui.pages.languages import translate
 from packlens.webui.pages.manage import account, jobs, products, shoppers
 from packlens.webui.pages.manage.repeats import Repeats
+from packlens.webui.pages.manage.seen import fingerprint
 from packlens.webui.site import Site
 
 
@@ -54,12 +55,13 @@ def create_app(catalog: Catalog, options: Options | None = None) -> APIFlask:
     app.url_map.converters["anything"] = _Anything
     app.url_map.merge_slashes = False
     site.metrics.watch(app)
-    apis = [search_api.api, products_api.api, jobs_api.api, feedback_api.api]
+    apis = [jobs_api.api, search_api.api, products_api.api, feedback_api.api]
     for blueprint in (*apis, shop.pages, results.pages, account.pages, products.pages, jobs.pages, shoppers.pages):
         app.register_blueprint(blueprint)
     spec.describe(app, apis)
     translate(app, options.translations)
     add_formats(app)
+    app.add_template_filter(fingerprint)
     handle_failures(app)
     secure(app)
     limit(app, options.search_limit)

@@ -27,7 +27,7 @@ class Site:
         # A shelf costs as much as dozens of single searches, so one runs at a time, and few wait.
         self.shelf_lane = Lane("shelves", 1, options.queue // 8)
         self.lanes = [self.photo_lane, self.word_lane, self.shelf_lane]
-        self.metrics = Metrics(self.lanes)
+        self.metrics = Metrics(catalog, self.lanes)
         self.jobs = Jobs(catalog, options.location)
         self.upkeep = Upkeep(catalog)
 

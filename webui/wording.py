@@ -12,13 +12,15 @@ _FIELDS = {
     "backbone": "Backbone",
     "reader": "Reader",
     "skip-copies": "Leave out copies of catalog photos",
-    "prune": "Remove products that this source no longer lists",
+    "prune": "Withdraw products that this source no longer lists",
+    "whole": "Import it although it seems cut off",
 }
 _VALUE = r"(?:(?:[A-Za-z_]+=\S*[^\s.,]|[A-Z]{3,}|product|category)\b)"
 _PHRASES = [
     (r"(?:(?<=: )|`)packlens reindex(?: --\w+ [A-Z]+)*`?", "Re-index, on the Model page"),
     (r"(?:(?<=: )|`)packlens train`?", "Train, on the Model page"),
     (r"(?:(?<=: )|`)packlens index(?: SOURCE)?`?", "the Import page"),
+    (r"(?<=: )packlens withdrawn", "Withdrawn products, on the Products page"),
     (r"\bQUERIES\b", "labelled test photos"),
     (rf"(?<![\w-])--({'|'.join(_FIELDS)})\b(?: ({_VALUE}))?", lambda flag: _field(flag[1], flag[2])),
 ]

@@ -12,6 +12,8 @@ from packlens.indexer.store.database import Connection
 from packlens.indexer.store.gallery import BLANK
 from packlens.indexer.store.holdings import Holding
 
+_NO_KEY = -1  # Is logged for a withdrawn product, so that every change gives a new revision.
+
 
 def commit(connection: Connection, model: LoadedModel, changed: Sequence[Holding]) -> None:
     """The photos and their features must be stored already, but for the blank one."""
@@ -21,4 +23,4 @@ def commit(connection: Connection, model: LoadedModel, changed: Sequence[Holding
         white = np.full((256, 256, 3), 255, np.uint8)
         gallery.save_image(connection, BLANK, photos.to_jpeg(white))
         gallery.save_features(connection, BLANK, fingerprint, model.extractor.catalog_features([white], None)[0])
-    record_changes(connection, model, [key for key in holdings.save(connection, changed) if key is not None])
+    record_changes(connection, model, [key or _NO_KEY for key in holdings.save(connection, changed)])

@@ -17,14 +17,12 @@ from packlens.indexer.extract.batch import Extracted, Original, extract_batch
 from packlens.indexer.ingest.commit import commit
 from packlens.indexer.loaded_model import LoadedModel, ModelLoader
 from packlens.indexer.sources.states import moment
-from packlens.indexer.store import gallery, holdings, models, products
+from packlens.indexer.store import gallery, holdings, journal, models, notes, products
 from packlens.indexer.store.database import Connection
 from packlens.indexer.store.gallery import BLANK, StoredLink
-from packlens.indexer.store.holdings import Holding
+from packlens.indexer.store.holdings import NO_PHOTO, Holding, Withdrawal
 from packlens.indexer.store.products import BY_HAND
 from packlens.records import AMOUNTS, MOMENTS, PRICING, Product
-
-_NO_PHOTO = StoredLink(BY_HAND, "", None, "", BLANK)
 
 
 @dataclass(frozen=True)
@@ -48,11 +46,13 @@ class Editor:
         if not (images or product.title or product.barcode):
             raise InvalidError("A product needs at least one photo, a title or a barcode.")
         with self._writing(images, private, lambda _: product) as (connection, new):
-            if held := holdings.by_ids(connection, [product.id]).get(product.id):
-                state = "" if held.live else f", which {held.withdrawn_by} has withdrawn. Remove that one first"
+            held = holdings.by_ids(connection, [product.id]).get(product.id)
+            if held and held.cause != "removed":
+                state = "" if held.live else ", which is withdrawn. Bring that one back, or delete it first"
                 raise InvalidError(f"The catalog already has a product with the id {product.id!r}{state}.")
+            _refuse_shoppers(connection, {link.hash for link in new if not link.private})
             source = products.source_of_group(connection, product.group) or BY_HAND
-            self._commit(connection, None, Holding(product, source, new or [_NO_PHOTO], Product(product.id)))
+            self._commit(connection, None, Holding(product, source, new or [NO_PHOTO], Product(product.id)))
 
     def edit(self, product_id: str, fields: Mapping[str, Any], change: PhotoChange, back: Collection[str]) -> None:
         """What is handed `back` to the source goes first, and then the other changes apply."""
@@ -70,21 +70,32 @@ class Editor:
         with self._writing(change.added, change.private, renamed) as (connection, new):
             before = holdings.by_id(connection, product_id)
             held = _handed_back(before, back) if back else before
-            if "price" in fields and "sale_price" not in fields and held.product.prices()[0] != held.product.price:
-                fields = _during_sale(held.product, fields)
-            product = _checked(dataclasses.replace(held.product, **fields), fields)
-            original = held.original or held.product
+            product = _checked(dataclasses.replace(held.product, **_with_sale(held.product, fields)), fields)
             links = _changed_links(held, change, new)
-            self._commit(
-                connection,
-                before,
-                Holding(product, held.source, links, None if original == product else original, held.key),
-            )
+            _refuse_shoppers(connection, _public(links) - _public(before.links))
+            self._commit(connection, before, dataclasses.replace(held.showing(product, held.said), links=links))
 
     def remove(self, product_id: str) -> None:
+        """Delete a product. Of one that a source lists, the id and title stay, so that imports leave it out."""
         with self._writing([], False) as (connection, _):
             held = holdings.by_id(connection, product_id, live=False)
-            self._commit(connection, held, dataclasses.replace(held, links=[]))
+            if held.cause == "removed":
+                raise NotFoundError(f"The product {product_id!r} has been removed already.")
+            after = held.deleted()
+            if held.cause != "unlisted" and any(link.source != BY_HAND for link in held.links):
+                rest, removal = Product(held.product.id, held.product.title), Withdrawal(held.source, "removed")
+                after = Holding(rest, held.source, [], key=held.key, withdrawal=removal)
+            journal.forget(connection, held.product.id)
+            self._commit(connection, held, after)
+
+    def bring_back(self, product_id: str) -> bool:
+        with self._writing([], False) as (connection, _):
+            held = holdings.by_id(connection, product_id, live=False)
+            if not held.withdrawal:
+                raise InvalidError(f"The product {product_id!r} is not withdrawn.")
+            after = dataclasses.replace(held, withdrawal=None, kept_from=held.withdrawal.source)
+            self._commit(connection, held, after)
+        return after.live
 
     def add_private_photo(self, product_id: str, image: bytes, also: Callable[[Connection], None]) -> None:
         """`also` joins the transaction."""
@@ -136,11 +147,29 @@ class Editor:
                     return
 
 
-def _during_sale(product: Product, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A price that is given alone is what shoppers are to pay, so any but the sale's own ends the sale."""
+def _with_sale(product: Product, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """What new prices mean for a sale.
+
+    A price that is given alone is what shoppers are to pay, so any but the sale's own ends the sale. A new sale price
+    keeps the sale's dates, unless they are past.
+    """
+    if "sale_price" in fields:
+        ended = fields["sale_price"] is None or (product.sale_is_over and fields["sale_price"] != product.sale_price)
+        return {**dict.fromkeys(MOMENTS if ended else ()), **fields}
+    if "price" not in fields or product.prices()[0] == product.price:
+        return {**fields}
     if _checked(Product(product.id, price=fields["price"]), ["price"]).price == product.sale_price:
         return {**fields, "price": product.price}
     return {**dict.fromkeys(PRICING), **fields}
+
+
+def _public(links: Iterable[StoredLink]) -> set[str]:
+    return {link.hash for link in links if not (link.private or link.removed or link.fate)}
+
+
+def _refuse_shoppers(connection: Connection, published: Collection[str]) -> None:
+    if notes.sent(connection, published):
+        raise InvalidError("A shopper sent this photo to improve the search, so it cannot be made public.")
 
 
 def _handed_back(held: Holding, names: Collection[str]) -> Holding:
@@ -154,10 +183,11 @@ def _handed_back(held: Holding, names: Collection[str]) -> Holding:
         raise InvalidError(f"Hand back a field, attribute:NAME, photos or all, and not {', '.join(sorted(unknown))}.")
     if all(link.source == BY_HAND for link in held.links):
         raise InvalidError(f"No source lists {held.product.id!r}, so there is nothing to hand it back to.")
-    original, links = held.original or held.product, held.links
+    original, links = held.said, held.links
     asked = [n for n in edits.differing(held.product, original) if names & {n, "all", n.partition(":")[0] + "s"}]
     if names & {"photos", "all"}:
-        links = [dataclasses.replace(link, removed=False) for link in links if link.source != BY_HAND or link.private]
+        links = [link for link in links if link.source != BY_HAND or link.private]
+        links = [link if link.fate == "replaced" else dataclasses.replace(link, removed=False) for link in links]
     return dataclasses.replace(
         held, product=edits.taking(held.product, original, asked), original=original, links=links
     )
@@ -165,8 +195,10 @@ def _handed_back(held: Holding, names: Collection[str]) -> Holding:
 
 def _changed_links(held: Holding, change: PhotoChange, new: Sequence[StoredLink]) -> list[StoredLink]:
     """A source's photo is marked as removed, so that its next import does not bring it back."""
-    if missing := {*change.removed, *change.made_private, *change.made_public} - held.photos:
+    if missing := {*change.removed, *change.made_private, *change.made_public} - held.photos - held.replaced:
         raise NotFoundError(f"The product {held.product.id!r} has no photo {', '.join(sorted(missing))}.")
+    # A replaced photo that is made public is the manager's own from then on.
+    new = [*new, *(StoredLink(BY_HAND, "", None, "", digest) for digest in held.replaced & {*change.made_public})]
     removed = {*change.removed, *(link.hash for link in held.links if link.removed)} - {link.hash for link in new}
     # Adding a photo that the product has leaves it as public or private as it is.
     private = {link.hash for link in held.links if link.private}
@@ -177,7 +209,7 @@ def _changed_links(held: Holding, change: PhotoChange, new: Sequence[StoredLink]
         for link in [*held.links, *new]
         if link.source != BY_HAND or link.hash not in removed
     ]
-    return list(dict.fromkeys(links)) or [_NO_PHOTO]
+    return list(dict.fromkeys(links)) or [NO_PHOTO]
 
 
 def _as_bytes(image: photos.PhotoSource) -> bytes:

@@ -15,22 +15,25 @@ from packlens.indexer.ingest.commit import commit
 from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.ingest.intake import Arrival, Arrivals
 from packlens.indexer.ingest.merge import Merger, Plan
+from packlens.indexer.ingest.relink import Relinker, dropped
 from packlens.indexer.ingest.report import IndexReport, Ledger
 from packlens.indexer.loaded_model import ModelLoader
 from packlens.indexer.sources.locations import without_login
-from packlens.indexer.store import changes, gallery, holdings, models, products
+from packlens.indexer.store import changes, gallery, holdings, journal, models, products
 from packlens.indexer.store.gallery import StoredLink
+from packlens.indexer.store.journal import LastImport
 from packlens.records import Entry, Listing, Progress
 
 _COMMIT_SECONDS = 1.0
+_USUAL_LOSS = 0.1  # Of a source's products. Shops seldom drop more at once, and a feed that stops short does.
 _PLACEHOLDER = "other products' photos have become this same image, so it is taken for a placeholder. The old one stays"
 
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """`source` is the name that the catalog records; `file` is the one that messages show."""
+    """`run` is what the journal records, with the source's name. `file` is the name that messages show."""
 
-    source: str
+    run: LastImport
     file: str
     prune: bool = False
     confirmed: bool = False
@@ -43,15 +46,16 @@ class Import:
 
     def __init__(self, loader: ModelLoader, fetcher: Fetcher, listing: Listing, options: ImportOptions) -> None:
         store = self._store = loader.store
-        self._listing, self._options, self._source = listing, options, options.source
+        self._listing, self._options, self._source = listing, options, options.run.source
         self._model, revision = None, changes.Revision()
         if store.exists():
             with store.read() as connection:
                 self._model = loader.load(connection) if models.find(connection) else None
                 revision = changes.revision(connection)
         folder = listing.folder and listing.folder.rstrip(os.sep) + os.sep
-        self._merger = Merger(self._source, listing.coverage, options.prune, folder)
-        self._arrivals = Arrivals(store, fetcher, self._model, self._merger.relative, options.dry_run, options.ray)
+        self._relinker = Relinker(self._source, folder)
+        self._merger = Merger(self._source, listing.coverage, options.prune, self._relinker)
+        self._arrivals = Arrivals(store, fetcher, self._model, self._relinker.relative, options.dry_run, options.ray)
         self._ledger = Ledger(self._source, options.file, listing, options.dry_run, str(revision))
         self._new_photos: list[tuple[str, Extracted]] = []
         self._plans: list[Plan] = []
@@ -60,17 +64,16 @@ class Import:
     def run(self, progress: Progress) -> IndexReport:
         unlisted, removals = self._pruning()
         self._withdraw()
-        self._bring_in(list(filter(self._is_valid, self._listing.entries)), progress)
+        self._bring_in(self._wanted(), progress)
         for plan in removals:
             self._ledger.prune(plan)
-        self._plans += removals
+        self._plans += [plan for plan in removals if plan.writes]
         self._commit()
+        if not self._options.dry_run:
+            self._finish()
         if self._model:
             with self._store.read() as connection:
                 self._ledger.find_shared_images(connection)
-        if not self._options.dry_run:
-            with self._store.write(erasing=True) as connection:
-                gallery.sweep(connection)
         return self._ledger.report(unlisted, self._arrivals.extracted)
 
     def _pruning(self) -> tuple[int, list[Plan]]:
@@ -82,12 +85,17 @@ class Import:
         mentioned |= {problem.product for problem in listing.problems}
         with self._store.read() as connection:
             unlisted = holdings.by_ids(connection, holdings.listed_by(connection, self._source) - mentioned)
+            unlisted = {name: held for name, held in unlisted.items() if not held.kept_from}
             if not options.prune or self._ledger.may_have_failed(""):
                 return sum(held.live for held in unlisted.values()), []
             removals = [self._merger.removal(unlisted[name]) for name in sorted(unlisted)]
-            count, total = sum(plan.status == "removed" for plan in removals), products.count(connection)
-        if 2 * count > total and not (options.confirmed or options.dry_run):
-            raise ConfirmationError(f"{options.file} would remove {count:,} of the catalog's {total:,} products.")
+            lacked = sum(held.live for held in unlisted.values())
+            total = len(holdings.listed_by(connection, self._source, live=True))
+        if lacked > max(1, _USUAL_LOSS * total) and not (options.confirmed or options.dry_run):
+            raise ConfirmationError(
+                f"{options.file} may be incomplete: it lacks {lacked:,} of its {total:,} products, "
+                "which would be withdrawn."
+            )
         return 0, removals
 
     def _withdraw(self) -> None:
@@ -100,6 +108,16 @@ class Import:
                 if plan := self._merger.withdrawal(drafts[name], holding):
                     self._ledger.note(drafts[name].row, plan, "no longer live in the source")
                     self._plans.append(plan)
+
+    def _wanted(self) -> list[Entry]:
+        """The valid entries, but for those of products that were removed by hand."""
+        removed = set[str]()
+        if self._model:
+            with self._store.read() as connection:
+                removed = holdings.withdrawn_for(connection, "removed")
+        entries = list(filter(self._is_valid, self._listing.entries))
+        self._ledger.keep_out([entry for entry in entries if entry.product.id in removed])
+        return [entry for entry in entries if entry.product.id not in removed]
 
     def _is_valid(self, entry: Entry) -> bool:
         try:
@@ -142,7 +160,7 @@ class Import:
             if (link := arrival.link) and arrival.error:
                 self._ledger.fail(link.row, product_id, f"{without_login(link.location)}: {arrival.error}")
             elif link:
-                location = self._merger.relative(link.location)
+                location = self._relinker.relative(link.location)
                 arrived.append(StoredLink(self._source, location, link.crop, arrival.stamp, arrival.hash))
         returned = {arrival.hash for arrival in arrivals if arrival.exported}
         exported = returned if returned or (self._is_export and not entry.photos) else None
@@ -183,9 +201,31 @@ class Import:
                 for digest, extracted in self._new_photos:
                     gallery.save_image(connection, digest, extracted.jpeg)
                     gallery.save_features(connection, digest, self._model.record.fingerprint, extracted.features)
-                commit(connection, self._model, [plan.after for plan in self._plans if not plan.only_stamps])
                 holdings.save(connection, [plan.after for plan in self._plans if plan.only_stamps])
+                if news := [plan for plan in self._plans if not plan.only_stamps]:
+                    commit(connection, self._model, [plan.after for plan in news])
+                    reached = str(changes.revision(connection))
+                    journal.set_last(connection, dataclasses.replace(self._options.run, reached=reached))
+                    journal.add(connection, ((plan.before, plan.after) for plan in news))
         self._new_photos, self._plans = [], []
+
+    def _finish(self) -> None:
+        """Put away what only the finished catalog can tell: photos that were mix-ups, and what has waited too long."""
+        with self._store.read() as connection:
+            mixed_up = holdings.with_anothers_photo(connection)
+            for name, held in holdings.by_ids(connection, mixed_up).items():
+                wrong = [link for link in held.links if link.fate == "replaced" and link.hash in mixed_up[name]]
+                links = [*(link for link in held.links if link not in wrong), *dropped(wrong)]
+                self._plans.append(Plan(held, dataclasses.replace(held, links=links)))
+        self._commit()
+        with self._store.write(erasing=True) as connection:
+            expired = holdings.by_ids(
+                connection, holdings.withdrawn_for(connection, "unlisted", days=holdings.KEPT_DAYS)
+            )
+            holdings.save(connection, [held.deleted() for held in expired.values()])
+            gallery.sweep(connection)
+            if (last := journal.last(connection)) and last.began == self._options.run.began:
+                journal.set_last(connection, dataclasses.replace(last, unfinished=""))
 
 
 def _refuse_placeholders(arrivals: Iterable[Arrival]) -> None:

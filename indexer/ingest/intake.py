@@ -15,7 +15,7 @@ from packlens.indexer.loaded_model import LoadedModel
 from packlens.indexer.sources.locations import is_url
 from packlens.indexer.store import gallery, holdings, products
 from packlens.indexer.store.database import Store, batches
-from packlens.indexer.store.gallery import StoredLink
+from packlens.indexer.store.gallery import BLANK, StoredLink
 from packlens.indexer.store.holdings import Holding
 from packlens.records import Box, Entry, PhotoLink
 
@@ -93,7 +93,8 @@ class Arrivals:
                     known = holdings.by_ids(connection, [entry.product.id for entry in chunk])
             for entry in chunk:
                 held = known.get(entry.product.id)
-                earlier = {(self._relative(link.location), link.crop): link for link in (held.links if held else ())}
+                listed = [link for link in held.links if not link.fate] if held else []
+                earlier = {(self._relative(link.location), link.crop): link for link in listed}
                 for link in entry.photos:
                     yield Arrival(entry, held, link), earlier.get((self._relative(link.location), link.crop))
                 if not entry.photos:
@@ -138,7 +139,8 @@ class Arrivals:
         with self._store.read() as connection:
             # An export names the catalog's own copy after the original's hash.
             named = PurePath(link.location).stem
-            if arrival.held and named in arrival.held.photos and gallery.image(connection, named) == data:
+            hashes = {each.hash for each in arrival.held.links} - {BLANK} if arrival.held else ()
+            if named in hashes and gallery.image(connection, named) == data:
                 arrival.hash, arrival.exported = named, True
             return gallery.has_features(connection, arrival.hash, self._model.record.fingerprint)
 

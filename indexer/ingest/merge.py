@@ -1,19 +1,19 @@
 """Decides what one entry of a source does to the product that the catalog has under its id. Nothing is written."""
 
 import dataclasses
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from packlens.errors import InvalidError
 from packlens.indexer import edits
+from packlens.indexer.ingest.relink import Relinker, dropped
 from packlens.indexer.store.gallery import BLANK, StoredLink
-from packlens.indexer.store.holdings import Holding
+from packlens.indexer.store.holdings import Holding, Withdrawal
+from packlens.indexer.store.products import BY_HAND
 from packlens.records import PRICING, Coverage, Entry, Product
 
 Status = Literal["added", "changed", "unchanged", "removed", "failed"]
-_VERSION = re.compile(r"\?v(?:er)?=[\w.]+$")
 
 
 @dataclass(frozen=True)
@@ -34,33 +34,27 @@ class Plan:
 
     @property
     def writes(self) -> bool:
-        if not self.before or set(self.before.links) != set(self.after.links):
-            return True
-        return vars(self.before) | {"links": ()} != vars(self.after) | {"links": ()}
+        return not self.before or _compared(self.before) != _compared(self.after)
 
     @property
     def only_stamps(self) -> bool:
-        """Whether no search and no preview could tell it from what was before."""
-        if not self.before or self.status != "unchanged":
-            return False
-        return {link.source for link in self.before.links} == {link.source for link in self.after.links}
+        """Whether all that differs is where and when the same photos were fetched."""
+        blind = {"location": "", "stamp": ""}
+        return self.before is not None and _compared(self.before, **blind) == _compared(self.after, **blind)
+
+
+def _compared(held: Holding, **ignored: Any) -> dict[str, Any]:
+    return vars(held) | {"links": {dataclasses.replace(link, **ignored) for link in held.links}}
 
 
 @dataclass(frozen=True)
 class Merger:
-    """The rules of one import. Paths below `folder` are kept relative to it, so that the source can move."""
+    """The rules of one import."""
 
     source: str
     coverage: Coverage
     prune: bool
-    folder: str
-
-    def relative(self, location: str) -> str:
-        return location.removeprefix(self.folder) if self.folder else location
-
-    def place(self, link: StoredLink) -> object:
-        """What stays the same when a photo is corrected. Shops' image hosts add a version to its URL."""
-        return _VERSION.sub("", self.relative(link.location)), link.crop
+    relinker: Relinker
 
     def plan(
         self,
@@ -74,75 +68,74 @@ class Merger:
 
         Where the source is this catalog's own export, `exported` are the hashes of the photos that came back.
         """
-        new, listed = entry.product, [] if entry.photos else [StoredLink(self.source, "", None, "", BLANK)]
+        new, blank = entry.product, StoredLink(self.source, "", None, "", BLANK)
         if held is None:
-            if listed and not (new.title or new.barcode):
+            if not (entry.photos or new.title or new.barcode):
                 raise InvalidError("the catalog has no such product, and the row has no image or title to make one")
-            return Plan(None, Holding(new, self.source, [*arrived, *listed]))
+            return Plan(None, Holding(new, self.source, arrived if entry.photos else [blank]))
         if exported is not None:  # The manager edited it in a spreadsheet.
-            product = self._merged(new, held.product, may_blank=True)
-            original = held.original or held.product
-            after = dataclasses.replace(held, product=product, original=None if original == product else original)
+            after = held.showing(self._merged(new, held.product, may_blank=True), held.said)
+            # It does not become a source of the photos, or the shop could never prune them.
+            returned = {link.hash for link in held.links if link.source != self.source}.intersection(exported)
+            arrived = [link for link in arrived if link.hash not in returned]
         else:
             if not self._knows(held) and {link.hash for link in held.links}.isdisjoint(each.hash for each in arrived):
                 _refuse_another_product(entry, held)
-            after = self._told(held, new)
-        revives = (self.coverage.lists and held.withdrawn_by == self.source) or "published" in self.coverage.fields
-        links = self._links(held, arrived, exported or (), whole)
-        withdrawn_by = "" if revives else held.withdrawn_by
-        return Plan(held, Holding(after.product, held.source, links, after.original, held.key, withdrawn_by))
+            after = self._told(self._listed(held), new)
+        links = after.links
+        if arrived and arrived != links:
+            links = self.relinker.relinked(links, arrived, whole=whole, prune=self.prune)
+        elif self.coverage.lists and after.source == self.source and self.source not in _listers(after):
+            links = [*(link for link in links if (link.source, link.hash) != (self.source, BLANK)), blank]
+        return Plan(held, dataclasses.replace(after, links=links))
 
     def withdrawal(self, entry: Entry, held: Holding) -> Plan | None:
-        """None where the draft is another shop's product with the same id."""
-        same_title = entry.product.title == (held.original or held.product).title != ""
-        ours = same_title or self._knows(held) or not self.coverage.lists
-        return Plan(held, dataclasses.replace(held, withdrawn_by=self.source)) if ours and held.live else None
+        """None where the draft is another shop's product with the same id, or a manager has decided otherwise."""
+        ours = entry.product.title == held.said.title != "" or self._knows(held) or not self.coverage.lists
+        if not ours or held.kept_from or held.cause in ("draft", "removed"):
+            return None
+        return Plan(held, dataclasses.replace(held, withdrawal=Withdrawal(self.source, "draft")))
 
     def removal(self, held: Holding) -> Plan:
-        """A product with public photos from elsewhere keeps those, and passes to the source of the first."""
-        kept = [link for link in held.links if link.source != self.source]
-        keepers = [link.source for link in kept if not link.private and not link.removed]
-        if not keepers:
-            return Plan(held, dataclasses.replace(held, links=[]))
-        return Plan(
-            held,
-            dataclasses.replace(held, links=kept, source=keepers[0] if held.source == self.source else held.source),
-        )
+        """A product that another source has photos of stays with those. Any other is withdrawn, whole."""
+        if others := [source for source in _listers(held) if source != self.source]:
+            return Plan(held, _passed_on(held, self.source, others[0]))
+        if held.cause == "unlisted":
+            return Plan(held, held)
+        return Plan(held, dataclasses.replace(held, withdrawal=Withdrawal(self.source, "unlisted")))
 
     def _knows(self, held: Holding) -> bool:
         return self.source == held.source or any(link.source == self.source for link in held.links)
 
-    def _links(
-        self, held: Holding, arrived: Sequence[StoredLink], exported: Collection[str], whole: bool
-    ) -> Sequence[StoredLink]:
-        if not arrived or arrived == held.links:
-            return held.links
-        own = [link for link in held.links if link.source == self.source and link.hash != BLANK]
-        others = [link for link in held.links if link.source != self.source]
-        places, hashes = set(map(self.place, arrived)), {link.hash for link in arrived}
-        unlisted = [link for link in own if self.place(link) not in places and link.hash not in hashes]
-        # Where none of its old photos is listed any more, the new ones replace them. Otherwise it is a removal.
-        kept = [] if whole and (self.prune or len(unlisted) == len(own)) else unlisted
-        # An export that comes back does not become a source of the photos, or the shop could never prune them.
-        returned = {link.hash for link in others}.intersection(exported)
-        private, removed = (
-            {link.hash for link in held.links if getattr(link, flag)} for flag in ("private", "removed")
-        )
-        marked = (dataclasses.replace(a, private=a.hash in private, removed=a.hash in removed) for a in arrived)
-        return [*others, *kept, *(link for link in marked if link.hash not in returned)]
+    def _listed(self, held: Holding) -> Holding:
+        """What follows for a product from being listed as live, whatever its values."""
+        lists = self.coverage.lists
+        if lists and held.withdrawal and held.cause == "unlisted":
+            if held.withdrawal.source != self.source:
+                held = _passed_on(held, held.withdrawal.source, self.source)
+            held = dataclasses.replace(held, withdrawal=None)
+        # A draft is published by its own source, or by one that says what is published.
+        objector = held.withdrawal.source if held.withdrawal else held.kept_from
+        if (lists and objector == self.source) or "published" in self.coverage.fields:
+            held = dataclasses.replace(held, withdrawal=None, kept_from="")
+        if lists and held.source == BY_HAND and not self.coverage.guessed:
+            held = dataclasses.replace(held, source=self.source)
+        return held
 
     def _told(self, held: Holding, new: Product) -> Holding:
         """The source's new values, under the changes by hand that last."""
-        said, owns = held.original or held.product, self.source == held.source
-        if new == said:
+        said, owns = held.said, self.source == held.source
+        if new == said and not held.untracked:
             return held
         now = self._merged(new, said, may_blank=owns and self.coverage.lists)
-        edited = edits.differing(held.product, said)
+        edited = set(edits.differing(held.product, said))
         if not owns:  # A second source that repeats a change by hand does not speak for the first.
-            now = edits.taking(now, said, set(edited) - set(edits.differing(now, held.product)))
-        lapsed = set(edits.PASSING).intersection(edits.differing(said, now)) if edited else set()
-        product = edits.taking(now, held.product, set(edited) - lapsed) if edited else now
-        return dataclasses.replace(held, product=product, original=None if product == now else now)
+            now = edits.taking(now, said, edited - set(edits.differing(now, held.product)))
+        lapsed = edited.intersection(edits.PASSING, edits.differing(said, now))
+        if held.untracked and owns and self.coverage.lists:
+            edited, held = edited | edits.from_format_1(said, now), dataclasses.replace(held, untracked=False)
+        product = edits.taking(now, held.product, edited - lapsed)
+        return held.showing(edits.keeping_sale_end(product, held.product, said) if "price" in lapsed else product, now)
 
     def _merged(self, new: Product, old: Product, may_blank: bool) -> Product:
         """A blank clears a value only in a column that the source has and, but for a sale, not for a second source."""
@@ -157,14 +150,26 @@ class Merger:
         return dataclasses.replace(old, **given)
 
 
+def _listers(held: Holding) -> list[str]:
+    return [link.source for link in held.links if not link.fate and link.source != BY_HAND]
+
+
+def _passed_on(held: Holding, leaver: str, heir: str) -> Holding:
+    """The photos of a source that no longer lists a product wait for it to do so again."""
+    theirs = [link for link in held.links if link.source == leaver and not link.fate]
+    links = [*(link for link in held.links if link not in theirs), *dropped(theirs)]
+    return dataclasses.replace(held, links=links, source=heir if held.source == leaver else held.source)
+
+
 def _refuse_another_product(entry: Entry, held: Holding) -> None:
     """Two shops both have a product "1", and two folders both have a "front.jpg"."""
     new, old = entry.product, held.product
     no_title = {"", new.id.rpartition("/")[2]}  # A product's folder gives it its id for a title.
-    titles = {old.title, (held.original or old).title} - no_title
+    titles = {old.title, held.said.title} - no_title
     named_after_photo = any(link.location.replace("\\", "/").endswith(new.id) for link in entry.photos)
     if named_after_photo or (titles and new.title not in titles | no_title):
+        state = "" if held.live else ", which is withdrawn and could be deleted"
         raise InvalidError(
-            f"the id {new.id!r} belongs to another product, {old.title!r}, from {held.source}. "
+            f"the id {new.id!r} belongs to another product, {old.title!r}, from {held.source}{state}. "
             "Change the id or, if this is the same source under a new name, give that name with --source"
         )

@@ -1,7 +1,7 @@
 """What an import did, or would do."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,7 +12,7 @@ from packlens.indexer.ingest.merge import Plan, Status
 from packlens.indexer.store import gallery, products
 from packlens.indexer.store.database import Connection
 from packlens.indexer.store.holdings import Holding
-from packlens.records import Listing, Problem
+from packlens.records import Entry, Listing, Problem
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class IndexReport:
     `other_sources` first brought some of the products that this one lists.
 
     `left_out` counts the source's drafts and hidden products. `columns`, `attributes`, `encoding` and `notes` say how
-    it was read. `revision` is the state of the catalog that the run began from. A feed may be `not_modified`.
+    it was read. `revision` is the state of the catalog that the run began from.
     """
 
     source: str
@@ -69,7 +69,6 @@ class IndexReport:
     encoding: str = ""
     notes: tuple[str, ...] = ()
     revision: str = ""
-    not_modified: bool = False
 
     def write_csv(self, target: Path | TextIO) -> None:
         rows = ((row.row, row.product, row.status, row.cause or "; ".join(map(str, row.changes))) for row in self.rows)
@@ -82,7 +81,7 @@ class Ledger:
     def __init__(self, source: str, file: str, listing: Listing, dry_run: bool, revision: str) -> None:
         self._source, self._file, self._listing = source, file, listing
         self._dry_run, self._revision = dry_run, revision
-        self._problems = list(listing.problems)
+        self._problems, self._notes = list(listing.problems), listing.notes
         self._troubled = {problem.product for problem in listing.problems}
         self._rows: list[RowReport] = []
         self._users: dict[str, dict[str, str]] = defaultdict(dict)  # By image hash, product ids with their groups.
@@ -98,13 +97,25 @@ class Ledger:
 
     def settle(self, row: int | None, plan: Plan, *, exported: bool) -> None:
         after = plan.after
-        self.note(row, plan, "" if after.live else f"stays out of the shop, since {after.withdrawn_by} withdrew it")
+        self.note(
+            row, plan, f"stays out of the shop, since {out.source} withdrew it" if (out := after.withdrawal) else ""
+        )
         if not exported and self._listing.coverage.lists and after.source not in (self._source, products.BY_HAND):
             self._other_sources.add(after.source)
 
+    def keep_out(self, entries: Sequence[Entry]) -> None:
+        cause = "stays out of the shop, since it was removed by hand"
+        self._rows += [
+            RowReport(entry.row, entry.product.id, "unchanged", cause, entry.product.title) for entry in entries
+        ]
+        if entries:
+            self._notes += (
+                f"{len(entries):,} products stay out because they were removed by hand. See: packlens withdrawn",
+            )
+
     def prune(self, plan: Plan) -> None:
         if plan.before and plan.before.live:
-            kept = f"; stays with its other photos ({plan.after.links[0].source})" if plan.after.links else ""
+            kept = f"; stays with its other photos ({plan.after.source})" if plan.after.live else ""
             self.note(None, plan, f"no longer in the source{kept}")
 
     def note(self, row: int | None, plan: Plan, cause: str) -> None:
@@ -139,7 +150,8 @@ class Ledger:
             rows=tuple(sorted(rows, key=lambda row: (row.row is None, row.row or 0))),
             other_sources=tuple(sorted(self._other_sources)),
             left_out=sum(entry.row is not None for entry in listing.withdrawn),
-            **{name: getattr(listing, name) for name in ("columns", "attributes", "encoding", "notes")},
+            **{name: getattr(listing, name) for name in ("columns", "attributes", "encoding")},
+            notes=self._notes,
             revision=self._revision,
         )
 

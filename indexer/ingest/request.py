@@ -8,20 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packlens.encoder.features import DEFAULT_READER
-from packlens.errors import PacklensError, SourceError, StaleError
+from packlens.errors import CatalogError, PacklensError, SourceError, StaleError
 from packlens.indexer import swap
 from packlens.indexer.ingest.feed import Feed
 from packlens.indexer.ingest.fetch import Fetcher
 from packlens.indexer.ingest.importer import Import, ImportOptions
+from packlens.indexer.ingest.naming import identify
 from packlens.indexer.ingest.report import IndexReport
 from packlens.indexer.loaded_model import ModelLoader
-from packlens.indexer.reader_choice import choose_reader
+from packlens.indexer.reader_choice import choose_reader, remember_choice
 from packlens.indexer.sources import Folders, read_source
-from packlens.indexer.sources.locations import is_url
-from packlens.indexer.store import changes, holdings, imports, models, products
+from packlens.indexer.sources.locations import hashed, is_url
+from packlens.indexer.store import changes, holdings, imports, journal, models, products
 from packlens.indexer.store.database import Store
 from packlens.indexer.store.imports import SourceStatus
-from packlens.records import Listing, Progress
+from packlens.indexer.store.journal import LastImport
+from packlens.records import Listing, Progress, timestamp
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,10 @@ class Request:
     name: str | None = None
     prune: bool = False
     confirmed: bool = False
+    whole: bool = False
     dry_run: bool = False
     seen: str | None = None
+    since: str | None = None
     backbone: str | None = None
     reader: str | None = None
     confine: Path | None = None
@@ -46,12 +50,23 @@ class Request:
 
 
 def index(loader: ModelLoader, request: Request, progress: Progress) -> IndexReport:
-    store = loader.store
-    feed = Feed(request.source, trusted=request.confine is None) if is_url(request.source) else None
-    if not feed and re.match(r"\s*[A-Za-z][\w+]+://", request.source):
+    if not is_url(request.source) and re.match(r"\s*[A-Za-z][\w+]+://", request.source):
         raise SourceError("A feed's URL begins with http:// or https://.")
-    name = products.source_name(request.name or (feed.name if feed else str(Path(request.source).resolve())))
-    last = _last(store, name)
+    name, last = identify(loader.store, request.source, request.name)
+    try:
+        return _attempt(loader, request, name, last or SourceStatus(), progress)
+    except PacklensError as error:
+        # A source that is not known yet may be mistyped, and would be listed for good.
+        if last and not isinstance(error, StaleError):
+            cause = products.escaped(str(error).replace(request.source, name))
+            with contextlib.suppress(CatalogError):
+                _record(loader.store, request, name, dataclasses.replace(last, failed=timestamp(), error=cause))
+        raise
+
+
+def _attempt(loader: ModelLoader, request: Request, name: str, last: SourceStatus, progress: Progress) -> IndexReport:
+    store, trusted = loader.store, request.confine is None
+    feed = Feed(request.source, name, trusted=trusted) if is_url(request.source) else None
     link = last.link if request.link is None else request.link.strip()
     currency = last.currency if request.currency is None else request.currency.strip()
 
@@ -65,72 +80,67 @@ def index(loader: ModelLoader, request: Request, progress: Progress) -> IndexRep
             currency=currency,
             encoding=request.encoding or "",
             fetched=feed is not None,
+            last=None if request.whole else last.ending,
+            known=lambda: _ids(store),
         )
 
-    options = ImportOptions(name, request.source, request.prune, request.confirmed, request.dry_run, request.ray)
-    done = SourceStatus(link=link, currency=currency, feed=feed is not None)
-    if feed is None:
-        report = _run(loader, request, Fetcher(request.confine is None), read(Path(request.source)), options, progress)
-    else:
-        settings = repr((sorted((request.columns or {}).items()), request.encoding, link, currency, request.prune))
-        try:
-            if (listing := feed.listing(read, "" if request.dry_run else last.stamp, settings)) is None:
-                report = _not_modified(store, name)
-            else:
-                last = dataclasses.replace(last, stamp="")  # A run that stops halfway must be repeated.
-                _record(store, request, name, last)
-                options = dataclasses.replace(options, file=name, prune=request.prune and feed.whole)
-                report = _run(loader, request, feed.fetcher, listing, options, progress)
-        except PacklensError as error:
-            if last.succeeded:  # Or a mistyped URL would be listed for good.
-                _record(store, request, name, dataclasses.replace(last, failed=imports.now(), error=str(error)))
-            raise
-        done = dataclasses.replace(done, stamp="" if report.failed else feed.stamp)
-    _record(store, request, name, dataclasses.replace(done, succeeded=imports.now()))
+    listing = feed.listing(read) if feed else read(Path(request.source))
+    with contextlib.nullcontext() if request.dry_run else store.writer():
+        options = ImportOptions(
+            run=_journal_entry(store, request, name, last),
+            file=name if feed else request.source,
+            prune=request.prune and (feed is None or feed.whole),
+            confirmed=request.confirmed or request.seen is not None,
+            dry_run=request.dry_run,
+            ray=request.ray,
+        )
+        listing = dataclasses.replace(listing, notes=listing.notes + _prepare_model(loader, request, listing))
+        report = Import(loader, feed.fetcher if feed else Fetcher(trusted), listing, options).run(progress)
+        done = SourceStatus(timestamp(), link=link, currency=currency, feed=feed is not None, ending=listing.ending)
+        _record(store, request, name, done)
     return report
 
 
-def _run(
-    loader: ModelLoader,
-    request: Request,
-    fetcher: Fetcher,
-    listing: Listing,
-    options: ImportOptions,
-    progress: Progress,
-) -> IndexReport:
-    store = loader.store
-    with contextlib.nullcontext() if request.dry_run else store.writer():
-        if request.seen is not None and store.exists():
-            with store.read() as connection:
-                if str(changes.revision(connection)) != request.seen:
-                    raise StaleError("The catalog has changed since this preview, so nothing was done. Preview again.")
-        live = None
-        if store.exists():
-            with store.read() as connection:
-                live = models.find(connection)
-        present = request.reader or (live.extraction.reader if live else DEFAULT_READER)
-        first = not (live or request.reader or request.dry_run)
-        choice = choose_reader((entry.product for entry in listing.entries), present, may_change=first)
-        if not request.dry_run:
-            swap.ensure_live_model(loader, request.backbone, request.reader or choice.reader)
-        listing = dataclasses.replace(listing, notes=listing.notes + choice.notes)
-        return Import(loader, fetcher, listing, options).run(progress)
+def _journal_entry(store: Store, request: Request, name: str, last: SourceStatus) -> LastImport:
+    """A run that goes on where one of the same file stopped is that run. Raises if anything else came between."""
+    revision, earlier = str(changes.Revision()), None
+    if store.exists():
+        with store.read() as connection:
+            revision, earlier = str(changes.revision(connection)), journal.last(connection)
+    file = hashed(name + request.source)
+    run = LastImport(name, timestamp(), revision, unfinished=file, link=last.link, currency=last.currency)
+    if earlier and (earlier.unfinished, earlier.reached) == (file, revision):
+        run = earlier
+    if {request.seen, request.since} - {None, revision, run.began}:
+        raise StaleError(
+            "The catalog has changed since this import was prepared, so nothing was done. Preview it again."
+        )
+    return run
 
 
-def _not_modified(store: Store, name: str) -> IndexReport:
-    with store.read() as connection:
-        count, revision = len(holdings.listed_by(connection, name, live=True)), str(changes.revision(connection))
-    return IndexReport(name, "feed", dry_run=False, unchanged=count, revision=revision, not_modified=True)
+def _prepare_model(loader: ModelLoader, request: Request, listing: Listing) -> tuple[str, ...]:
+    """Give a new catalog its model. Returns advice on the reader."""
+    live = None
+    if loader.store.exists():
+        with loader.store.read() as connection:
+            live = models.find(connection)
+    present = request.reader or (live.extraction.reader if live else DEFAULT_READER)
+    first = not (live or request.reader or request.dry_run)
+    choice = choose_reader((entry.product for entry in listing.entries), present, may_change=first)
+    if not request.dry_run:
+        swap.ensure_live_model(loader, request.backbone, request.reader or choice.reader)
+        remember_choice(loader.store, request.reader)
+    return choice.notes
 
 
-def _last(store: Store, name: str) -> SourceStatus:
+def _ids(store: Store) -> list[str]:
     if not store.exists():
-        return SourceStatus()
+        return []
     with store.read() as connection:
-        return imports.by_name(connection).get(name, SourceStatus())
+        return holdings.ids(connection)
 
 
 def _record(store: Store, request: Request, name: str, status: SourceStatus) -> None:
-    if store.exists() and not request.dry_run:
+    if not request.dry_run:
         with store.write() as connection:
-            imports.save(connection, name, dataclasses.replace(status, error=products.escaped(status.error)))
+            imports.save(connection, name, status)

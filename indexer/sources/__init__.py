@@ -2,15 +2,15 @@
 
 import dataclasses
 import functools
-import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from packlens.errors import SourceError
 from packlens.indexer.sources import limits, own
 from packlens.indexer.sources.folders import Folders, read_folder
+from packlens.indexer.sources.ids import with_safe_ids
 from packlens.indexer.sources.links import with_links
 from packlens.indexer.sources.locations import locate
 from packlens.indexer.sources.offers import assemble
@@ -18,7 +18,7 @@ from packlens.indexer.sources.prices import currency_of
 from packlens.indexer.sources.queries import LabelledPhoto, folder_queries, table_queries
 from packlens.indexer.sources.recognise import Format, open_table
 from packlens.indexer.sources.table import FIELDS, Table
-from packlens.records import MOMENTS, Coverage, Listing
+from packlens.records import MOMENTS, Coverage, Ending, Listing
 
 __all__ = ["FIELDS", "Folders", "read_queries", "read_source"]
 
@@ -35,12 +35,15 @@ def read_source(
     currency: str = "",
     encoding: str = "",
     fetched: bool = False,
+    last: Ending | None = None,
+    known: Callable[[], Iterable[str]] = tuple,
 ) -> Listing:
     """The products of a folder, table or feed, and the rows that cannot be used. No image is opened.
 
     `columns` maps a field to the header that holds it. With `confine`, a local image outside that folder is a
     problem; in a `fetched` feed, any is. `link` is a template for products that have no URL, and `currency` is for
-    prices that name none. A source that is missing or wholly unusable raises `SourceError`.
+    prices that name none. `known` gives the catalog's ids. A source that is missing or wholly unusable raises
+    `SourceError`. Given how its `last` run ended, so does one that seems cut off.
     """
     if currency and currency_of(currency) != currency.upper():
         raise SourceError(f"--currency: '{currency}' is not a currency's code, such as EUR.")
@@ -51,10 +54,11 @@ def read_source(
         with path.open("rb") as file:
             format, table = open_table(path, file, columns or {}, encoding)
             located = functools.partial(locate, folder=folder, confine=confine)
-            listing = assemble(path, format.kind, format.offers(table), located, currency.upper())
-            file.seek(-1, os.SEEK_END)
-            if fetched and table.encoding and table.ends_short and file.read() not in b"\r\n\0":
-                raise SourceError(f"{path}: is cut off in its last row, so nothing was imported.")
+            listing = assemble(path, format.kind, with_safe_ids(format.offers(table), known), located, currency.upper())
+    if table.encoding:  # A workbook and XML show for themselves where they end.
+        listing = dataclasses.replace(listing, ending=table.tail.ending)
+        if last:
+            table.tail.require_whole(path, last, fetched)
     return with_links(_described(dataclasses.replace(listing, folder=folder), format, table), link)
 
 

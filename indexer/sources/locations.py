@@ -1,9 +1,10 @@
 """From what an image cell says to an absolute path or a URL."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from packlens.errors import PhotoError
 
@@ -12,6 +13,8 @@ SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif"),
     *(".tif", ".tiff", ".bmp", ".heic", ".heif", ".hif", ".avif"),
 )
+
+_SECRET = re.compile(r"(?i)key|token|secret|pass|pwd|auth|sig|credential|expires|^x-(amz|goog)-")
 
 
 def looks_like_image(text: str) -> bool:
@@ -26,6 +29,23 @@ def is_url(location: str) -> bool:
 def without_login(location: str) -> str:
     """A URL without its user and password, for messages and ids."""
     return re.sub(r"^(\w+://)(?:[^/?#]*|[^/?#:]*:(?!\d*/)[^@]*)@", r"\1", location)
+
+
+def without_secrets(url: str) -> str:
+    """A URL that stays the same when its key is renewed. A hash stands for the rest of its query."""
+    address, _, query = without_login(url).partition("#")[0].partition("?")
+    scheme, mark, rest = address.partition("://")
+    pairs = sorted(pair for pair in parse_qsl(query, keep_blank_values=True) if not _SECRET.search(pair[0]))
+    return scheme.lower() + mark + rest + (f"#{hashed(repr(pairs))}" if pairs else "")
+
+
+def hashed(text: str, digits: int = 8) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:digits]
+
+
+def is_absolute(location: str) -> bool:
+    """Whether it is a URL or a path from the root, on any system. Either may tell a server's layout or a secret."""
+    return bool(re.match(r"(?i)[/\\]|[a-z]:[/\\]|file:|[a-z][a-z0-9+.-]+://", location))
 
 
 def split_urls(cell: str) -> list[str]:

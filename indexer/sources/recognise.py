@@ -91,7 +91,7 @@ def open_table(path: Path, file: BinaryIO, columns: Mapping[str, str], encoding:
         raise SourceError(f"{path}: is an old or password-protected Excel file. Save it as plain xlsx or CSV.")
     if start.startswith(b"PK\x03\x04"):
         sheets = {name: _read(rows, columns) for name, rows in read_sheets(path, file).items()}
-        readings, encoding = list(sheets.values()), ""
+        readings, text, encoding = list(sheets.values()), "", ""
         tables = [name for name, reading in sheets.items() if reading.score > _WITH_IMAGE + 1]
         tables = tables or [name for name, reading in sheets.items() if reading.score > 1]
         if len(tables) > 1:
@@ -113,7 +113,7 @@ def open_table(path: Path, file: BinaryIO, columns: Mapping[str, str], encoding:
             f"--column published=HEADER. {describe(best.header)}"
         )
     table = Table(path, best.header, best.rows, best.format.names, columns, best.keys)
-    table.encoding = encoding
+    table.encoding, table.tail.line_break = encoding, text.rstrip(" \0\x1a").endswith(("\n", "\r"))
     if not best.score:
         raise own.no_image_column(table)
     return best.format, table

@@ -55,7 +55,10 @@ def in_stock(cell: str) -> bool | None:
 
 
 def moment(cell: str, *, end: bool = False) -> datetime | None:
-    """A date with or without a time. The `end` of a sale includes its last day."""
+    """A date with or without a time. The `end` of a sale includes its last day.
+
+    One without an offset gets this machine's, so that it is the same moment on every machine that reads it later.
+    """
     if not cell:
         return None
     readings = set()
@@ -64,11 +67,10 @@ def moment(cell: str, *, end: bool = False) -> datetime | None:
         orders = [(first, second, third)] if len(first) == 4 else [(third, second, first)]
         orders += [(third, first, second)] if len(first) < 4 and mark != "." else []
         for year, month, day in orders:
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(ValueError, OverflowError, OSError):
                 at = _time(clock, half) if clock else time(23, 59, 59) if end else time()
                 when = datetime.combine(date(int(year.rjust(3, "0").rjust(4, "2")), int(month), int(day)), at)
-                when.timestamp()  # Some years have none.
-                readings.add(when)
+                readings.add(when if when.tzinfo else when.astimezone())
     if len(readings) != 1:
         cause = "could be either day first or month first" if readings else "is not a date"
         raise InvalidError(f"the sale's date {cell[:60]!r} {cause}. Write it like 2027-01-31 or 2027-01-31 18:00")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packlens.errors import SourceError
+from packlens.indexer.sources.endings import Tail
 from packlens.indexer.sources.files.escaping import restore
 
 Cells = Sequence[str]
@@ -76,7 +77,7 @@ class Table:
         columns: Mapping[str, str],
         keys: Sequence[str] | None = None,
     ) -> None:
-        self.encoding, self.ends_short = "", False
+        self.encoding, self.tail = "", Tail()
         self.notes: list[str] = []
         self.path = path
         self.header = [restore(name) for name in header]
@@ -93,7 +94,7 @@ class Table:
         for number, cells in self._rows:
             if self._is_decoration(cells):
                 continue
-            self.ends_short = len(cells) < width
+            self.tail.follow(number, cells, width)
             fault = ""
             if any(cell.strip() for cell in cells[width:]):
                 fault = "has more cells than the header. Put quotes around text that holds the separator"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import sqlalchemy as sa
@@ -47,7 +47,8 @@ class StoredPhoto:
 class StoredLink:
     """A source's mention of a photo. `stamp` tells, without reading the photo, whether it has changed.
 
-    All links of a product to one photo agree on whether it is `private`, and whether it was `removed` by hand.
+    All links of a product to one photo agree on whether it was made `private` or was `removed` by hand. A photo that
+    its source no longer lists has a `fate`: searches use a "replaced" one as a private photo, and no "dropped" one.
     """
 
     source: str
@@ -57,6 +58,7 @@ class StoredLink:
     hash: str
     private: bool = False
     removed: bool = False
+    fate: Literal["", "replaced", "dropped"] = ""
 
 
 def to_blob(vectors: np.ndarray) -> bytes:

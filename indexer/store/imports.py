@@ -1,18 +1,18 @@
 """What each source's last imports were given, and what came of them."""
 
-import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from packlens.indexer.store.schema import sources
+from packlens.indexer.store.schema import links, sources
+from packlens.records import Ending, as_json
 
 
 @dataclass(frozen=True)
 class SourceStatus:
-    """When it last `succeeded` and, if a feed has `failed` since, when and why. Times are ISO, or empty.
+    """When it last `succeeded` and, if it has `failed` since, when and why. Times are ISO, or empty.
 
-    `link` and `currency` are remembered for its next import. A feed's `stamp` tells whether it has changed.
+    `link` and `currency` are remembered for its next import, which is also held against this one's `ending`.
     """
 
     succeeded: str = ""
@@ -21,17 +21,22 @@ class SourceStatus:
     link: str = ""
     currency: str = ""
     feed: bool = False
-    stamp: str = ""
-
-
-def now() -> str:
-    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+    ending: Ending = field(default_factory=Ending)
 
 
 def by_name(connection: sa.Connection) -> dict[str, SourceStatus]:
-    return {name: SourceStatus(**record) for name, record in connection.execute(sources.select())}
+    return {
+        name: SourceStatus(**record | {"ending": Ending(**record["ending"])})
+        for name, record in connection.execute(sources.select())
+    }
+
+
+def find(connection: sa.Connection, name: str) -> SourceStatus | None:
+    """None for a source that the catalog does not know. One from format 1 has links, and no record yet."""
+    linked = connection.scalar(sa.select(links.c.key).where(links.c.source == name).limit(1))
+    return by_name(connection).get(name, SourceStatus() if linked else None)
 
 
 def save(connection: sa.Connection, name: str, status: SourceStatus) -> None:
     connection.execute(sources.delete().where(sources.c.name == name))
-    connection.execute(sources.insert(), {"name": name, "record": vars(status)})
+    connection.execute(sources.insert(), {"name": name, "record": as_json(status)})

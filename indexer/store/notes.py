@@ -1,5 +1,6 @@
 """The rows of shoppers' feedback."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -68,6 +69,17 @@ def uses(connection: sa.Connection, digest: str) -> set[str]:
     tested = sa.select(feedback.c.state).where(feedback.c.hash == digest, feedback.c.state == "test")
     held = sa.select(sa.literal("learnt")).where(images.c.hash == digest)
     return {*connection.scalars(tested), *connection.scalars(held)}
+
+
+def sent(connection: sa.Connection, digests: Collection[str]) -> set[str]:
+    """Those of these photos that shoppers sent."""
+    return set(connection.scalars(sa.select(feedback.c.hash).where(feedback.c.hash.in_(digests))))
+
+
+def with_photos(connection: sa.Connection, product_ids: Collection[str]) -> list[Note]:
+    """Those of these products whose photos are learnt from or tested on."""
+    query = _NOTES.where(feedback.c.state.in_(["learnt", "test"]), feedback.c.product.in_(product_ids))
+    return [Note(*row) for row in connection.execute(query.order_by(feedback.c.key))]
 
 
 def settle(connection: sa.Connection, note_id: int, state: State, product: str) -> bool:

@@ -1,15 +1,15 @@
 """Reads a catalog for people: its status, pages of products, and one product with its photos."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
 
 from packlens.indexer import edits
-from packlens.indexer.store import gallery, holdings, imports, models, products, schema
+from packlens.indexer.store import changes, gallery, holdings, imports, journal, models, notes, products, schema
 from packlens.indexer.store.gallery import BLANK
 from packlens.indexer.store.imports import SourceStatus
 from packlens.records import Product, Word
@@ -29,10 +29,21 @@ class ModelStatus:
 
 
 @dataclass(frozen=True)
+class Undoable:
+    """The last import that changed anything, with its number of changed `products`."""
+
+    id: str
+    source: str
+    time: str
+    products: int
+
+
+@dataclass(frozen=True)
 class Status:
     """`models` is by state: live, previous and candidate. `sources` gives each one's number of products.
 
-    `imports` says how each source's last import went. `withdrawn` products wait for their source to publish them.
+    `imports` says how each source's last import went. `withdrawn` products wait for their source to list them again.
+    The `revision` is another after any change to a product.
     """
 
     products: int = 0
@@ -43,11 +54,13 @@ class Status:
     sources: Mapping[str, int] = field(default_factory=dict)
     imports: Mapping[str, SourceStatus] = field(default_factory=dict)
     withdrawn: int = 0
+    last_import: Undoable | None = None
+    revision: str = str(changes.Revision())
 
 
 @dataclass(frozen=True)
 class CatalogPhoto:
-    """`image` is its hash. The words' boxes lie within `size`."""
+    """`image` is its hash. The words' boxes lie within `size`. A `replaced` one was its source's until a newer came."""
 
     image: str
     size: tuple[int, int]
@@ -55,6 +68,8 @@ class CatalogPhoto:
     packshot: bool
     private: bool = False
     by_hand: bool = False
+    replaced: bool = False
+    from_shopper: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,6 +100,28 @@ class ListedProduct:
 
 
 @dataclass(frozen=True)
+class WithdrawnProduct:
+    """`source`, `cause` and `since` are those of its `Withdrawal`. Only an unlisted one has an `until`."""
+
+    id: str
+    title: str
+    image: str
+    source: str
+    cause: holdings.Cause
+    since: str
+    until: str
+
+    @property
+    def explanation(self) -> str:
+        day = self.since[:10]
+        return {
+            "draft": f"A draft or hidden in {self.source} since {day}.",
+            "unlisted": f"Not listed by {self.source} since {day}. It is kept until {self.until[:10]}.",
+            "removed": f"Removed by hand on {day}, so imports leave it out.",
+        }[self.cause]
+
+
+@dataclass(frozen=True)
 class Page:
     """Give `next` as `after` for the page that follows; it is None on the last."""
 
@@ -104,10 +141,42 @@ def status(connection: sa.Connection) -> Status:
     sources = dict(connection.execute(sa.select(source, sa.func.count()).group_by(source)).all())
     photos = gallery.count(connection)
     trained = "live" in found and found["live"].trained
-    runs = {name: dataclasses.replace(run, stamp="") for name, run in imports.by_name(connection).items()}
-    runs = {name: run for name, run in runs.items() if run.feed or name in sources}
-    withdrawn = connection.execute(sa.select(sa.func.count()).select_from(schema.withdrawn)).scalar_one()
-    return Status(sum(sources.values()), photos, len(categories(connection)), trained, found, sources, runs, withdrawn)
+    runs = {name: run for name, run in imports.by_name(connection).items() if run.feed or name in sources}
+    waiting = sa.select(sa.func.count()).where(schema.withdrawn.c.cause != "removed")
+    return Status(
+        products=sum(sources.values()),
+        photos=photos,
+        categories=len(categories(connection)),
+        trained=trained,
+        models=found,
+        sources=sources,
+        imports=runs,
+        withdrawn=connection.execute(waiting).scalar_one(),
+        last_import=undoable(connection),
+        revision=str(changes.revision(connection)),
+    )
+
+
+def undoable(connection: sa.Connection) -> Undoable | None:
+    last, count = journal.last(connection), journal.count(connection)
+    return Undoable(last.began, last.source, last.time, count) if last and count else None
+
+
+def withdrawn(
+    connection: sa.Connection, ids: Sequence[str] | None, after: int, limit: int | None
+) -> list[WithdrawnProduct]:
+    """The latest first."""
+    table = schema.withdrawn
+    query = sa.select(*table.c["id", "source", "cause", "since"]).order_by(table.c.since.desc(), table.c.id)
+    if ids is not None:
+        query = query.where(table.c.id.in_(filter(products.storable, ids)))
+    rows, found = connection.execute(query.offset(after).limit(limit)).all(), []
+    held = holdings.by_ids(connection, [row.id for row in rows])
+    for name, source, cause, since in rows:
+        last_day = datetime.fromisoformat(since) + timedelta(holdings.KEPT_DAYS)
+        until, image = last_day.isoformat() if cause == "unlisted" else "", min(held[name].photos, default="")
+        found.append(WithdrawnProduct(name, held[name].product.title, image, source, cause, since, until))
+    return found
 
 
 def currencies(connection: sa.Connection) -> list[str]:
@@ -135,19 +204,22 @@ def detail(connection: sa.Connection, product_id: str, private: bool) -> Product
     photos = _shown(gallery.photos_of(connection, [stored.key])[stored.key], private)
     features = gallery.features_of(connection, [p.hash for p in photos], models.require(connection, "live").fingerprint)
     imported = {link.hash for link in held.links if link.source != products.BY_HAND}
-    shown = tuple(
-        CatalogPhoto(p.hash, seen.size, seen.words, seen.packshot, p.private, p.hash not in imported)
-        for p in photos
-        for seen in [features[p.hash]]
-    )
-    removed = tuple(dict.fromkeys(link.hash for link in held.links if link.removed and (private or not link.private)))
+    sent, shown = notes.sent(connection, [photo.hash for photo in photos if photo.private]), []
+    for photo in photos:
+        seen, origin = (
+            features[photo.hash],
+            (photo.hash not in imported, photo.hash in held.replaced, photo.hash in sent),
+        )
+        shown.append(CatalogPhoto(photo.hash, seen.size, seen.words, seen.packshot, photo.private, *origin))
+    listed = [link for link in held.links if link.source != products.BY_HAND and not link.fate]
+    removed = tuple(dict.fromkeys(link.hash for link in listed if link.removed and (private or not link.private)))
     original = held.original if held.original and imported else product
     edited = {name: edits.as_text(original, name) for name in edits.differing(product, original)}
     if imported and (removed or any(photo.by_hand and not photo.private for photo in shown)):
-        edited["photos"] = str(len(imported - {BLANK}))
+        edited["photos"] = str(len({link.hash for link in listed} - {BLANK}))
     family = products.variants(connection, [stored]).get(stored.family, ())
     variants = tuple(form.product for form in family if form.key != stored.key)
-    return ProductDetail(product, stored.source, shown, *product.prices(), variants, edited, removed)
+    return ProductDetail(product, stored.source, tuple(shown), *product.prices(), variants, edited, removed)
 
 
 def image(connection: sa.Connection, digest: str, private: bool) -> bytes:
@@ -156,7 +228,8 @@ def image(connection: sa.Connection, digest: str, private: bool) -> bytes:
 
 
 def _shown(photos: list[gallery.StoredPhoto], private: bool) -> list[gallery.StoredPhoto]:
-    return [photo for photo in photos if photo.public or (private and photo.hash != BLANK)]
+    """The public ones first."""
+    return [photo for photo in photos if photo.public] + [photo for photo in photos if private and photo.private]
 
 
 def listed(connection: sa.Connection, keys: Sequence[int], private: bool) -> tuple[ListedProduct, ...]:

@@ -97,12 +97,6 @@ def escaped(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
-def source_name(given: str) -> str:
-    if given == BY_HAND or len(given) > MAX_KEY_LENGTH:
-        raise InvalidError(f"Name the source with --source, in up to {MAX_KEY_LENGTH} characters and not '{BY_HAND}'.")
-    return escaped(given)
-
-
 def validate(product: Product) -> None:
     if not isinstance(product.attributes, Mapping):
         raise InvalidError("the attributes must map names to values")
@@ -175,15 +169,10 @@ def source_of_group(connection: sa.Connection, group: str) -> str | None:
     return connection.scalar(query) if group else None
 
 
-def save(
-    connection: sa.Connection, product: Product, source: str, key: int | None, original: Product | None = None
-) -> int:
+def save(connection: sa.Connection, product: Product, source: str, key: int | None, **columns: Any) -> int:
     """Insert a product, or overwrite the one with `key`."""
-    row = {name: as_json(getattr(product, name)) for name in _FIELDS} | {
-        "attributes": dict(product.attributes),
-        "source": source,
-        "original": as_json(original),
-    }
+    row = {name: as_json(getattr(product, name)) for name in _FIELDS}
+    row |= {"attributes": dict(product.attributes), "source": source, **as_json(columns)}
     if key is None:
         key = int(connection.execute(products.insert().returning(products.c.key), row).scalar_one())
     else:

@@ -57,11 +57,24 @@ products = _table(
     sa.Column("in_stock", sa.Boolean),
     _column("group", index=True, server_default=""),
     sa.Column("original", Json),  # The product as its sources have it, where it was changed by hand.
+    _column("kept_from", server_default=""),
+    _column("untracked", sa.Boolean, server_default=sa.false()),
     counted=True,
 )
 
-# Products that a source no longer has live, each with its former row. Their photos wait in `aside`.
-withdrawn = _table("withdrawn", _column("id", primary_key=True), _column("source", index=True), _column("row", Json))
+# Products that are out of the shop, each with its former row. Their photos wait in `aside`.
+withdrawn = _table(
+    "withdrawn",
+    _column("id", primary_key=True),
+    _column("source", index=True),
+    _column("row", Json),
+    _column("cause", server_default="draft"),
+    _column("since", server_default=""),
+)
+
+# One row for the last import that changed anything, and one in `journal` for each change that it made.
+last_import = _table("last_import", _column("record", Json))
+journal = _table("journal", _column("id", index=True), _column("before", Json), _column("after", Json), counted=True)
 
 # What the last imports of a source were given, and what came of them.
 sources = _table("sources", _column("name", primary_key=True), _column("record", Json))
@@ -97,7 +110,7 @@ links = _table(
     counted=True,
 )
 
-# Links that no search uses: to photos that were `removed` by hand, and those of withdrawn products.
+# Links to photos that were `removed` by hand or that their source no longer lists, and those of withdrawn products.
 aside = _table(
     "aside",
     _column("id", index=True),
@@ -108,6 +121,7 @@ aside = _table(
     _column("stamp"),
     _column("private", sa.Boolean),
     _column("removed", sa.Boolean),
+    _column("fate", index=True, server_default=""),
     counted=True,
 )
 

@@ -105,7 +105,7 @@ columns_option = pairs("--column", "columns", metavar="FIELD=HEADER", help="The 
 folders_option = click.option(
     "--folders", type=click.Choice(["category", "product"]), help="What a single level of subfolders names."
 )
-yes_option = click.option("--yes", is_flag=True, help="Do not ask before removing or replacing most of a catalog.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask before withdrawing or replacing many products.")
 
 
 def confirming(action: Callable[[bool], T], yes: bool) -> T:

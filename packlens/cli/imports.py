@@ -1,4 +1,4 @@
-"""`index`."""
+"""`index` and `undo`."""
 
 import shlex
 import sys
@@ -30,7 +30,7 @@ def _reading(report: "IndexReport") -> list[str]:
 
 def _preview(report: "IndexReport") -> list[str]:
     lines = []
-    for status, verb in (("changed", "change"), ("removed", "remove")):
+    for status, verb in (("changed", "change"), ("removed", "withdraw")):
         rows = [row for row in report.rows if row.status == status]
         for row in rows[:_SHOWN]:
             why = "; ".join(str(change)[:200] for change in row.changes) or row.cause
@@ -44,8 +44,6 @@ def summary(report: "IndexReport") -> list[str]:
     counts = ", ".join(
         f"{getattr(report, name):,} {name}" for name in ("added", "changed", "unchanged", "removed", "failed")
     )
-    if report.not_modified:
-        return [f"{report.source} has not changed since its last import.", f"{counts}."]
     lines = [*_reading(report), *report.notes[:_SHOWN]]
     if report.left_out:
         lines.append(f"{report.left_out:,} drafts and hidden products are left out.")
@@ -55,15 +53,17 @@ def summary(report: "IndexReport") -> list[str]:
     if (more := len(report.shared_images) - _SHOWN) > 0:
         lines.append(f"{more:,} more images are shared; --json lists them all.")
     lines += [
-        f"Some of these products came from {source}, so --prune does not remove them. "
+        f"Some of these products came from {source}, so --prune does not withdraw them. "
         f"If this is that source under a new name, add: --source {shlex.quote(source)}"
         for source in report.other_sources[:_SHOWN]
     ]
     if report.unlisted:
         lines.append(
             f"{report.unlisted:,} products are no longer in the source and were kept. "
-            "--prune removes them, unless a row fails whose id cannot be read."
+            "--prune withdraws them, unless a row fails whose id cannot be read."
         )
+    if report.removed and not report.dry_run:
+        lines.append("What left the shop is kept, and returns when the source lists it again. See: packlens withdrawn")
     return [*lines, f"Dry run, nothing was written: {counts}." if report.dry_run else f"{counts}."]
 
 
@@ -75,8 +75,9 @@ def summary(report: "IndexReport") -> list[str]:
 @click.option("--encoding", metavar="NAME", help="Of a CSV that is not recognised rightly, such as cp1250.")
 @click.option("--link", metavar="TEMPLATE", help="For products without a URL, as in https://shop.example/p/{id}.")
 @click.option("--currency", metavar="CODE", help="For prices that name none, such as EUR.")
-@click.option("--prune", is_flag=True, help="Remove what this source brought and no longer lists.")
+@click.option("--prune", is_flag=True, help="Withdraw what this source no longer lists.")
 @common.yes_option
+@click.option("--whole", is_flag=True, help="Import a table although it seems to be cut off.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option(
     "--report",
@@ -98,3 +99,13 @@ def index(catalog: "Catalog", as_json: bool, source: str, yes: bool, report_file
     if report_file:
         report.write_csv(report_file)
     sys.exit(1 if report.failed else 0)
+
+
+@common.command("undo")
+def undo(catalog: "Catalog", as_json: bool) -> None:
+    """Take back the last import that changed anything. Later changes by hand stay."""
+    with common.progress_bar() as progress:
+        undone = catalog.undo(progress=progress)
+    common.present(
+        as_json, undone, f"Undid the import of {undone.source} at {undone.time}: {undone.products:,} products."
+    )

@@ -1,4 +1,4 @@
-"""`add`, `edit`, `remove` and `show`."""
+"""`add`, `edit`, `remove`, `show`, `withdrawn` and `bring-back`."""
 
 from collections.abc import Callable
 from decimal import Decimal
@@ -85,9 +85,26 @@ def edit(catalog: "Catalog", as_json: bool, product_id: str, attributes: dict[st
 @common.command("remove")
 @click.argument("product_id", metavar="ID")
 def remove(catalog: "Catalog", as_json: bool, product_id: str) -> None:
-    """Remove one product and its photos."""
+    """Delete one product and its photos, live or withdrawn. Imports do not bring it back."""
     catalog.remove(product_id)
     common.present(as_json, {"removed": product_id}, f"Removed {product_id}.")
+
+
+@common.command("withdrawn")
+def withdrawn(catalog: "Catalog", as_json: bool) -> None:
+    """List the products that are out of the shop. `bring-back` returns one, and `remove` deletes it."""
+    listed = catalog.withdrawn()
+    lines = [f"{each.id} ({each.title}): {each.explanation}" for each in listed]
+    common.present(as_json, listed, *lines or ["No product is withdrawn."])
+
+
+@common.command("bring-back")
+@click.argument("product_id", metavar="ID")
+def bring_back(catalog: "Catalog", as_json: bool, product_id: str) -> None:
+    """Put a withdrawn product back on sale, or let imports bring a removed one again."""
+    live = catalog.bring_back(product_id)
+    said = f"{product_id} is back in the shop." if live else f"{product_id} returns with its source's next import."
+    common.present(as_json, {"id": product_id, "live": live}, said)
 
 
 @common.command("show")
@@ -101,5 +118,6 @@ def show(catalog: "Catalog", as_json: bool, product_id: str) -> None:
     lines = [f"{name}: {value}" for name, value in fields if value not in ("", None) and not isinstance(value, dict)]
     lines += [f"changed by hand: {name} (the source has {value or 'none'})" for name, value in detail.edited.items()]
     for photo in detail.photos:
-        lines.append(f"{'private ' * photo.private}photo {photo.image}: {' '.join(word.text for word in photo.words)}")
+        kind = "replaced " if photo.replaced else "private " * photo.private
+        lines.append(f"{kind}photo {photo.image}: {' '.join(word.text for word in photo.words)}")
     common.present(as_json, detail, *lines)

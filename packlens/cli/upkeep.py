@@ -21,11 +21,13 @@ def status(catalog: "Catalog", as_json: bool) -> None:
         lines.append(f"{state.capitalize()} model: {trained}, {model.backbone}, {model.reader}, made {model.created}.")
     lines += [f"{count:,} products from {source}" for source, count in now.sources.items()]
     if now.withdrawn:
-        lines.append(f"{now.withdrawn:,} more are withdrawn until their source publishes them.")
+        lines.append(f"{now.withdrawn:,} more are withdrawn. To list them, run: packlens withdrawn")
     for source, run in now.imports.items():
         lines.append(f"Last successful import of {source}: {run.succeeded or 'none'}")
         if run.failed:
             lines.append(f"  It failed at {run.failed}: {run.error}")
+    if last := now.last_import:
+        lines.append(f"packlens undo would take back {last.source} at {last.time}: {last.products:,} products.")
     common.present(as_json, now, *lines)
 
 

@@ -48,3 +48,10 @@ def test_the_first_import_and_a_reindex_choose_and_a_later_import_advises(tmp_pa
         assert not first.index(table, backbone=BACKBONE).notes
         assert {each.status().models["live"].reader for each in (offline, first)} == {"ppocr:cyrillic"}
         assert best(first, 1) == "b"
+        first.reindex(reader="ppocr")
+        first.reindex()
+        assert first.status().models["live"].reader == "ppocr"
+    with Catalog.open(tmp_path / "chosen") as chosen:
+        chosen.index(table, backbone=BACKBONE, reader="ppocr")
+        chosen.reindex()
+        assert chosen.status().models["live"].reader == "ppocr"

@@ -24,20 +24,66 @@ def feed(host, *rows):
     return "".join(f"{row}\n" for row in ("id,image,price", *rows)).replace("HOST", host.url("")).encode()
 
 
-def test_a_feed_is_fetched_again_only_when_it_has_changed(local, host):
+def test_a_feed_that_is_the_same_still_brings_changed_photos_and_its_failure_is_recorded(local, host):
     url = host.serve("/feed", Reply(feed(host, "a,HOST/0.jpg,1", "b,HOST/1.jpg,1"), headers={"ETag": '"1"'}))
-    assert counts(local.index(url, prune=True)) == {"added": 2}
-    again = local.index(url, prune=True)
-    assert (again.not_modified, counts(again), host.requests[-1]) == (True, {"unchanged": 2}, ("/feed", 304))
+    name = local.index(url, prune=True).source
+    host.serve("/0.jpg", picture(4))
+    assert counts(local.index(url, prune=True)) == {"changed": 1, "unchanged": 1} and holdings(local)["a"] == [
+        digest(4)
+    ]
     assert local.index(url, prune=True, currency="EUR").changed == 2
     host.serve("/feed", Reply(gzip.compress(feed(host, "a,HOST/0.jpg,2")), headers={"ETag": '"2"'}))
     assert counts(local.index(url, prune=True)) == {"changed": 1, "removed": 1}
-    succeeded = local.status().imports[url].succeeded
+    succeeded = local.status().imports[name].succeeded
     host.serve("/feed", Reply(status=403))
     with pytest.raises(SourceError, match="HTTP 403"):
         local.index(url)
-    status = local.status().imports[url]
+    status = local.status().imports[name]
     assert status.succeeded == succeeded != "" and status.failed and "HTTP 403" in status.error
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "<br />\n<b>Fatal error</b>:  Out of memory in <b>/feed.php</b> on line <b>12</b><br />\n",
+        "t,Te<br />\n<b>Fatal error</b>: Uncaught Error\n#0 /feed.php(3): row(1, 2, 3, 4)\n  thrown in <b>3</b><br />\n",
+        "<html>\n<style>\nh1, h2, p { }\n</style>\n<h1>502 Bad Gateway</h1>\n</html>\n",
+        "Datenbank nicht erreichbar, bitte warten\n",
+        "t,Tea,1",
+        "t,Te",
+        "t,Te\n",
+        't,"Te',
+    ],
+)
+@pytest.mark.parametrize("fetched", [True, False])
+def test_a_table_that_ends_in_an_error_or_inside_a_row_changes_nothing(local, host, tmp_path, ending, fetched):
+    def run(text, **options):
+        (tmp_path / "feed.csv").write_text(text)
+        source = host.serve("/feed", text.encode()) if fetched else tmp_path / "feed.csv"
+        return local.index(source, name="feed", prune=True, confirmed=True, **options)
+
+    start = "id,title,price\na,Ale,2\n"
+    run(f"{start}t,Tea,12.50\nu,Urn,3\n")
+    before = dump(local)
+    with pytest.raises(SourceError, match=r"row [34]: .*(error page|cut off|cut short)") as caught:
+        run(start.replace("2", "9") + ending)
+    assert dump(local) == before and str(caught.value).endswith(
+        local.status().imports["feed"].error.removeprefix("feed")
+    )
+    assert run(f"{start}t,Tea,12.50\nu,Urn,3\n").unchanged == 3 and not local.status().imports["feed"].failed
+
+
+def test_an_ending_is_held_against_the_sources_last_run(local, tmp_path):
+    def run(text, **options):
+        (tmp_path / "a.csv").write_text(f"id,title,price\n{text}")
+        return counts(local.index(tmp_path / "a.csv", **options))
+
+    with pytest.raises(SourceError, match="row 3: an error page"):
+        run("a,Ale,2\nFatal error: out of memory\n")
+    assert [run("a,Ale"), run("a,Ale,2"), run("a,Ale,3"), run("a,Ale,4\r\n")] == [{"added": 1}, *[{"changed": 1}] * 3]
+    with pytest.raises(SourceError, match="--whole"):
+        run("a,Ale,5")
+    assert run("a,Ale,5", whole=True) == run("a,Ale,6") == {"changed": 1}
 
 
 def test_a_failed_photo_is_tried_again_though_the_feed_is_the_same(local, host):
@@ -61,11 +107,13 @@ def test_a_feed_reaches_no_file_and_no_other_private_host(local, host, tmp_path)
 def test_a_feeds_secrets_appear_nowhere(local, host):
     said = []
     for query in ("?token=secret1&k=secret", "?token=secret2&k=secret"):
-        url = host.serve(f"/feed{query}", feed(host, "a,HOST/0.jpg,1", "b,b.jpg,1")).replace("//", "//me:secret@")
+        url = host.serve(f"/secret/feed{query}", feed(host, "a,HOST/0.jpg,1", "b,b.jpg,1")).replace(
+            "//", "//me:secret@"
+        )
         said.append(local.index(url))
     assert said[0].source == said[1].source
     for reply in (Reply(status=404), b"<html>", b"a,b\n"):
-        host.serve(f"/feed{query}", reply)
+        host.serve(f"/secret/feed{query}", reply)
         with pytest.raises(SourceError, match=r"^http://127\.0\.0\.1") as caught:
             local.index(url)
         said.append(str(caught.value))

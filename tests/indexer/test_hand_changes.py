@@ -1,5 +1,9 @@
 """What a manager changed by hand, against later imports; and private photos."""
 
+import os
+import time
+from datetime import UTC, datetime
+
 import pytest
 from stockroom import best, counts, digest, dump, holdings, picture
 
@@ -53,7 +57,7 @@ def test_the_only_photo_can_be_removed_and_stays_removed(local, reimport, shop_r
     local.edit("milk", remove_photos=[digest(2)])
     assert counts(reimport(local, *shop_rows)) == {"unchanged": 4} and holdings(local)["milk"] == []
     assert reimport(local, *(row for row in shop_rows if "milk" not in row), prune=True).removed == 1
-    assert len(dump(local)["images"]) == 4
+    assert counts(reimport(local, *shop_rows)) == {"added": 1, "unchanged": 3} and holdings(local)["milk"] == []
 
 
 def test_a_product_that_no_source_lists_cannot_be_handed_back(local):
@@ -61,6 +65,60 @@ def test_a_product_that_no_source_lists_cannot_be_handed_back(local):
     assert local.product("oil").edited == {}
     with pytest.raises(InvalidError, match="No source lists 'oil'"):
         local.edit("oil", hand_back=["all"])
+
+
+@pytest.mark.parametrize("image", ["0.jpg", ""])
+def test_a_product_added_by_hand_is_handed_back_to_the_source_that_comes_to_list_it(local, reimport, image):
+    local.add(Product("oil", "Olive Oil", "Crete", price=9), [picture(0)] if image else [])
+    reimport(local, "id,title,price,image", f"oil,Olive Oil,9,{image}", name="oils")
+    assert local.product("oil").edited == {"brand": ""}
+    local.edit("oil", title="Oil")
+    assert local.product("oil").edited["title"] == "Olive Oil"
+    local.edit("oil", hand_back=["title"])
+    assert local.product("oil").product == Product("oil", "Olive Oil", "Crete", price=9)
+
+
+def test_a_removed_product_stays_removed_until_it_is_brought_back(stocked, reimport, shop_rows):
+    stocked.remove("honey")
+    assert len(dump(stocked)["images"]) == 4
+    for rows, name in ((shop_rows[:-1], "shop"), (shop_rows, "shop"), (shop_rows, "renamed")):
+        report = reimport(stocked, *rows, name=name, prune=True)
+        assert counts(report) == {"unchanged": len(rows) - 2} and "honey" not in holdings(stocked)
+    assert "removed by hand" in report.rows[-1].cause and "removed by hand" in report.notes[0]
+    with pytest.raises(NotFoundError, match="removed already"):
+        stocked.remove("honey")
+    assert not stocked.bring_back("honey") and reimport(stocked, *shop_rows).added == 1
+
+
+def test_a_sale_keeps_its_end(local, reimport):
+    def after(price, sale, end=""):
+        reimport(local, "id,price,sale_price,sale_end", f"jam,{price},{sale},{end}")
+        jam = local.product("jam").product
+        return jam.price, jam.sale_price, jam.sale_end and jam.sale_end.year
+
+    after(5, 4)
+    local.edit("jam", sale_end="2098-01-31")
+    local.edit("jam", sale_price=3)
+    assert [after(5, 4), after(6, 4), after(6, 2)] == [(5, 3, 2098), (6, 4, 2098), (6, 2, 2098)]
+    assert after(6, 2, "2099-01-31") == (6, 2, 2099)
+    local.edit("jam", sale_price=None)
+    assert [after(7, 2, "2099-01-31"), after(7, 1, "2099-01-31")] == [(7, None, None), (7, 1, 2099)]
+    after(7, 1, "2020-01-31")
+    local.edit("jam", sale_price=2)
+    assert local.product("jam").price == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sets the time zone")
+def test_a_sale_ends_at_the_same_moment_on_every_machine(local, reimport, monkeypatch):
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "JST-9")
+            time.tzset()
+            reimport(local, "id,sale_price,sale_end", "jam,1,2099-01-31 18:00")
+            local.edit("tea", sale_price=1, sale_end=datetime(2099, 1, 31, 18))
+    finally:
+        time.tzset()
+    assert {local.product(name).product.sale_end for name in ("jam", "tea")} == {datetime(2099, 1, 31, 9, tzinfo=UTC)}
 
 
 def test_a_private_photo_is_recognised_and_shown_to_no_shopper(stocked, reimport, shop_rows, tmp_path):

@@ -2,16 +2,18 @@ import contextlib
 import json
 import shutil
 import sqlite3
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 from alembic.script import ScriptDirectory
-from stockroom import dump, holdings
+from stockroom import counts, digest, dump, holdings, picture, write_table
 
 from packlens import Catalog, migrations
 from packlens.errors import CatalogError
-from packlens.indexer.store.database import DATABASE
+from packlens.indexer.store import database
+from packlens.indexer.store.database import DATABASE, Store
 from packlens.webui.auth.credentials import Credentials
 from packlens.webui.jobs.ledger import Ledger
 
@@ -40,6 +42,32 @@ def frozen(tmp_path):
     folder.mkdir()
     sql(folder, "PRAGMA journal_mode = WAL;" + Path(__file__).with_name("format_1.sql").read_text())
     return folder
+
+
+@pytest.fixture
+def frozen_2(tmp_path):
+    """A catalog as the second release wrote it, from tables in this test's folder."""
+    folder = tmp_path / "frozen 2"
+    folder.mkdir()
+    text = Path(__file__).with_name("format_2.sql").read_text().replace("/shop/", f"{tmp_path}/")
+    sql(folder, "PRAGMA journal_mode = WAL;" + text)
+    return folder
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def placed(request, tmp_path, monkeypatch):
+    """Puts a frozen catalog on each database, still in its own format."""
+    monkeypatch.setattr(database, "cache_folder", lambda: tmp_path)
+
+    def place(folder):
+        if request.param == "sqlite":
+            return folder
+        url = request.getfixturevalue("postgres")()
+        with contextlib.closing(Store(folder)) as old, contextlib.closing(Store(url)) as copy:
+            old.copy_to(copy)
+        return url
+
+    return place
 
 
 @pytest.fixture
@@ -80,6 +108,59 @@ def test_a_format_1_catalog_opens_and_searches(frozen):
         assert (hit.title, hit.price) == ("Kestrel Lager", Decimal("2.10"))
 
 
+def test_changes_by_hand_in_format_1_outlast_the_next_import(frozen, placed, tmp_path):
+    # What that release's `edit` and `add` wrote.
+    sql(
+        frozen,
+        "UPDATE products SET title = 'Kestrel', category = '', price = '2.50' WHERE id = 'beer';"
+        "UPDATE products SET source = 'added by hand' WHERE id = 'water';"
+        "UPDATE links SET source = 'added by hand' WHERE photo = 3;"
+        "INSERT INTO changes VALUES (4, 2, 'an edit');",
+    )
+    rows = [
+        "id,title,category,price,stock,image",
+        "juice,Orange,Juice,1.59,1,0.jpg",
+        "beer,Kestrel Lager,Beer,2.10,1,2.jpg",
+    ]
+    table = write_table(tmp_path / "shop.csv", *rows, "water,Water,Water,0.80,1,4.jpg")
+    with Catalog.open(placed(frozen)) as catalog:
+        catalog.index(table, name="shop")
+        juice, beer, water = map(catalog.product, ("juice", "beer", "water"))
+        assert (juice.product.title, juice.price, juice.edited) == ("Orange", Decimal("1.59"), {})
+        assert (beer.product.title, beer.price, beer.product.in_stock) == ("Kestrel", Decimal("2.50"), True)
+        assert beer.edited == {"title": "Kestrel Lager", "category": "Beer", "price": "2.10"}
+        assert (water.product.title, water.edited) == ("Fjella Still", {"title": "Water"})
+        assert counts(catalog.index(table, name="shop")) == {"unchanged": 3}
+
+
+def test_a_format_2_catalog_opens_whole_and_its_ids_and_sources_still_match(frozen_2, placed, tmp_path):
+    oil, source = f"{tmp_path}/4.jpg", f"{tmp_path}/shop.csv"
+    with Catalog.open(placed(frozen_2)) as catalog:
+        assert holdings(catalog) == {"juice": [digest(0)], "beer": [], oil: [digest(4)], "salt": []}
+        assert [photo.from_shopper for photo in catalog.product("beer", private=True).photos] == [False, True]
+        assert catalog.search(picture(5)).results[0].id == "beer"
+        assert catalog.product("juice").product.sale_end == datetime(2099, 1, 31, 23, 59, 59).astimezone()
+        assert [(each.id, each.cause) for each in catalog.withdrawn()] == [("water", "draft")]
+        assert catalog.feedback.counts() == {"learnt": 1, "waiting": 1}
+        assert Credentials(catalog.settings).tokens()["till"].limit == "stock"
+        assert [job.state for job in Ledger(catalog).all()] == ["cancelled"]
+        table = write_table(
+            tmp_path / "shop.csv",
+            "id,title,price,sale_price,sale_end,published,image",
+            "juice,Sunvale Orange,1.49,0.99,2099-01-31,yes,0.jpg",
+            "juice,,,,,,1.jpg",
+            "beer,Kestrel Lager,2.10,,,yes,2.jpg",
+            "water,Fjella Still,0.80,0.50,2099-01-31 18:00,yes,3.jpg",
+        )
+        report = catalog.index(table, prune=True)
+        assert (report.source, counts(report)) == (source, {"unchanged": 2, "added": 1})
+        assert catalog.product("juice").edited == {"title": "Sunvale Orange", "photos": "2"}
+        assert (catalog.product("water").product.title, holdings(catalog)["beer"]) == ("Still Water", [])
+        Path(oil).write_bytes(picture(4))
+        plain = write_table(tmp_path / "plain.csv", "title,image", f"Olive Oil,{oil}")
+        assert counts(catalog.index(plain, name="plain", prune=True)) == {"unchanged": 1}
+
+
 def test_jobs_and_settings_of_format_1_survive(frozen):
     job = {"id": "0" * 16, "task": {"kind": "import", "file": "shop.csv"}, "created": "1", "updated": "2"}
     job |= {"state": "done", "cancelling": False, "stage": "", "done": 3, "total": 3, "message": ""}
@@ -89,7 +170,7 @@ def test_jobs_and_settings_of_format_1_survive(frozen):
         [kept] = Ledger(catalog).all()
         assert (kept.task.file, kept.state, kept.result) == ("shop.csv", "done", {"added": 3})
         assert Credentials(catalog.settings).tokens()["till"].created == "then"
-        assert len(dump(catalog)["settings"]) == 1
+        assert not [row for row in dump(catalog)["settings"] if "job" in row.name]
 
 
 def test_a_reindex_gives_format_1_features_their_labels(frozen):

@@ -30,6 +30,14 @@ def status() -> ResponseReturnValue:
     return answer(site().catalog.status())
 
 
+@api.get("/metrics")
+@api.auth_required(tokens, roles=[READ])
+@api.answers("text/plain", 401)
+def metrics() -> Response:
+    """Counts and times of requests, and how each source's last import went, for Prometheus."""
+    return site().metrics.response()
+
+
 @api.get("/api/jobs")
 @api.auth_required(tokens, roles=[READ])
 @api.answers(JobList, 401)

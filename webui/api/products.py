@@ -84,7 +84,7 @@ def edit_product(id: str, fields: dict[str, Any]) -> ResponseReturnValue:
 @api.auth_required(tokens, roles=[WRITE])
 @api.answers(None, 401, 404, 409, status=204)
 def remove_product(id: str) -> ResponseReturnValue:
-    """Remove a product and its photos."""
+    """Remove a product and its photos. Imports do not bring it back."""
     site().catalog.remove(id)
     return "", 204
 

@@ -16,7 +16,7 @@ from filelock import FileLock
 from packlens.catalog import Catalog
 from packlens.errors import BusyError, InvalidError, NotFoundError, StaleError
 from packlens.webui.jobs.ledger import Ledger, now
-from packlens.webui.jobs.records import Job, Task, models_seen
+from packlens.webui.jobs.records import Job, Task, footing, models_seen
 from packlens.webui.jobs.uploads import Upload
 from packlens.webui.jobs.work import ROWS_FILE, report_folder
 
@@ -33,7 +33,8 @@ class Jobs:
     def start(self, task: Task, upload: IO[bytes] | None = None) -> Job:
         with self._starting, upload or contextlib.nullcontext():
             self._require_idle()
-            self.require_models(task.seen)
+            self._require_models(task.seen)
+            task = dataclasses.replace(task, seen=footing(task.kind, self._catalog.status()))
             job_id = secrets.token_hex(8)
             if upload:
                 self._receive(job_id, Upload(self.ledger.folder(job_id), task.file).file, upload)
@@ -42,32 +43,26 @@ class Jobs:
             return self._launch(job_id, task)
 
     def apply(self, job_id: str) -> Job:
-        """Run the import that a preview showed. One that prunes fails if the catalog has changed since."""
+        """Run the import that a preview showed. It fails if the catalog has changed since."""
         with self._starting:
             job = self.ledger.get(job_id)
             if not job.can_apply:
                 raise BusyError("Only a finished preview can be applied.")
-            return self._again(
-                job, preview=False, revision=(job.result or {}).get("revision", "") if job.task.prune else None
-            )
+            return self._again(job, preview=False, resumed=False, revision=(job.result or {}).get("revision", ""))
 
     def resume(self, job_id: str, confirmed: bool = False) -> Job:
         job = self.ledger.get(job_id)
         if not job.can_resume:
             raise BusyError("This job is running or has finished.")
         if job.state == "done":
-            return self.start(job.task, self.ledger.upload(job).open() if job.task.file else None)
+            again = dataclasses.replace(job.task, seen=None)
+            return self.start(again, self.ledger.upload(job).open() if job.task.file else None)
         with self._starting:
             if job.task.kind in ("keep", "rollback"):
-                self.require_models(job.task.seen)
-            if job.task.revision is not None and job.state != "unconfirmed":  # Its preview no longer holds.
-                return self._again(job, preview=True, revision=None)
-            return self._again(job, confirmed=confirmed)
-
-    def require_models(self, seen: str | None) -> None:
-        """Raise unless the catalog's models are those of a page, which may have been left open."""
-        if seen and seen != models_seen(self._catalog.status().models):
-            raise StaleError("The models have changed since that page was loaded, so nothing was done. Look again.")
+                self._require_models(job.task.seen)
+            if job.needs_preview:
+                return self._again(job, preview=True, resumed=False, revision=None)
+            return self._again(job, confirmed=confirmed, resumed=not job.task.preview)
 
     def cancel(self, job_id: str) -> Job:
         """The job stops at its next step."""
@@ -98,6 +93,10 @@ class Jobs:
         for lock, watcher in list(self._workers.items()):
             lock.release()
             watcher.join()
+
+    def _require_models(self, seen: str | None) -> None:
+        if seen and seen != models_seen(self._catalog.status().models):
+            raise StaleError("The models have changed since this job was ordered, so nothing was done. Look again.")
 
     def _require_idle(self) -> None:
         if self.ledger.running():

@@ -30,6 +30,8 @@ def perform(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> d
     match task.kind:
         case "import":
             return _import(catalog, task, folder, progress)
+        case "undo":
+            return as_json(catalog.undo(seen=task.seen, progress=progress))
         case "evaluate":
             return _evaluate(catalog, task, folder, progress)
         case "audit":
@@ -50,15 +52,16 @@ def _reading(task: Task, upload: Upload) -> dict[str, Any]:
 
 def _import(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> dict[str, Any]:
     upload = Upload(folder, task.file)
-    sources = catalog.status().sources
+    before = catalog.status()
     report = catalog.index(
         upload.source(progress),
         name=task.source,
         prune=task.prune,
-        # A preview shows a large removal instead of stopping at it.
-        confirmed=task.confirmed or task.preview,
+        confirmed=task.confirmed,
+        whole=task.whole,
         dry_run=task.preview,
         seen=task.revision,
+        since=task.seen or "" if task.resumed and task.revision is None else None,
         encoding=task.encoding,
         link=task.link,
         currency=task.currency,
@@ -69,10 +72,12 @@ def _import(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> d
     dataclasses.replace(report, rows=rows).write_csv(folder / ROWS_FILE)
     by_status = [[row for row in rows if row.status == status] for status in _NEWS_FIRST]
     notes = [for_the_site(upload.plain(note)) for note in report.notes]
+    last = catalog.status().last_import
     return as_json(
         {name: getattr(report, name) for name in _COUNTS + _READING}
         | {"rows": [row for same in by_status for row in same[:_SHOWN_ROWS]], "row_count": len(rows), "notes": notes}
-        | {"new_beside": [] if task.source in sources else sorted(sources.keys() - {BY_HAND})}
+        | {"new_beside": [] if report.source in before.sources else sorted(before.sources.keys() - {BY_HAND})}
+        | {"undo": last.id if last and last != before.last_import else None}
     )
 
 

@@ -122,7 +122,8 @@ class NewJob(Schema):
     kept = fields.Boolean(metadata={"description": "evaluate: on the shoppers' photos that were kept as tests."})
     skip_copies = fields.Boolean(metadata={"description": "evaluate: leave out copies of catalog photos."})
     seen = line("The live, previous and candidate model's ids, joined by commas. If they differ, nothing starts.")
-    prune = fields.Boolean(metadata={"description": "import: remove what this source no longer lists."})
+    prune = fields.Boolean(metadata={"description": "import: withdraw what this source no longer lists."})
+    whole = fields.Boolean(metadata={"description": "import: take a table although it seems cut off."})
     preview = fields.Boolean(metadata={"description": "import: only report what would change."})
     keep = fields.Boolean(metadata={"description": "train, reindex: make the new model live at once."})
     backbone = line("reindex: another backbone.", 200)
@@ -130,7 +131,7 @@ class NewJob(Schema):
 
 
 class Resumption(Schema):
-    confirmed = fields.Boolean(load_default=False, metadata={"description": "Lets it remove most of the catalog."})
+    confirmed = fields.Boolean(load_default=False, metadata={"description": "Lets it withdraw many products."})
 
 
 class ShopfrontForm(Schema):

@@ -1,8 +1,6 @@
 """Backup and restore."""
 
 import contextlib
-import shutil
-import tempfile
 
 from packlens import migrations
 from packlens.errors import CatalogError, ConfirmationError, InvalidError
@@ -11,6 +9,7 @@ from packlens.indexer.store.access import identity
 from packlens.indexer.store.access.engines import DamageError
 from packlens.indexer.store.access.integrity import verify
 from packlens.indexer.store.database import Connection, Location, Store
+from packlens.scratch import Scratch
 
 
 def backup(store: Store, destination: Location) -> None:
@@ -18,13 +17,18 @@ def backup(store: Store, destination: Location) -> None:
     with store.read(), contextlib.closing(Store(destination)) as target:
         if not target.is_blank():
             raise InvalidError(f"{target.name} already holds a catalog. Give a new place.")
-        fresh = target.file and not target.folder.exists()
-        try:
+        if not target.file or target.folder.exists():
             store.copy_to(target)
-        except BaseException:
-            if fresh:
-                shutil.rmtree(target.folder, ignore_errors=True)
-            raise
+            return
+        try:  # A new folder appears only once it is whole, so that nothing else is ever taken for a backup.
+            target.folder.parent.mkdir(parents=True, exist_ok=True)
+            with Scratch(target.folder.parent) as scratch:
+                with contextlib.closing(Store(scratch / target.folder.name)) as draft:
+                    draft.name = target.name
+                    store.copy_to(draft)
+                draft.folder.rename(target.folder)
+        except OSError as error:
+            raise CatalogError(f"The folder {target.folder} cannot be made: {error.strerror}.") from error
 
 
 def restore(store: Store, origin: Location, *, confirmed: bool) -> None:
@@ -39,7 +43,7 @@ def restore(store: Store, origin: Location, *, confirmed: bool) -> None:
         question = ConfirmationError(f"This would replace all of {store.name} by {source.name}.")
         if source.stored_format() != migrations.FORMATS[-1]:
             # A copy is upgraded, so that the release which made the backup can still open it.
-            staged = stack.enter_context(contextlib.closing(Store(stack.enter_context(tempfile.TemporaryDirectory()))))
+            staged = stack.enter_context(contextlib.closing(Store(stack.enter_context(Scratch()))))
             source.copy_to(staged)
             source = staged
         with source.read() as connection:

@@ -55,7 +55,10 @@ def test_woocommerce_reads_the_same_in_any_language(read, header):
     assert (listing.kind, listing.problems, withdrawn(listing)) == ("WooCommerce export", (), ["draft", "child"])
     assert {name: each.in_stock for name, each in live(listing).items()} == {"sale": True, "gone": False, "later": True}
     assert (sale.title, sale.prices(), sale.attributes) == ("Tea", (39, 59), {"Size": "S"})
-    assert (sale.sale_start, sale.sale_end) == (datetime(2020, 1, 1), datetime(2099, 12, 31, 23, 59, 59))
+    assert (sale.sale_start, sale.sale_end) == (
+        datetime(2020, 1, 1).astimezone(),
+        datetime(2099, 12, 31, 23, 59, 59).astimezone(),
+    )
     assert [len(entry.photos) for entry in listing.entries] == [2, 2, 0]
     assert listing.columns["price"] == header.split(",")[25]
 
@@ -158,7 +161,7 @@ def test_stock_that_is_not_understood_is_reported_and_unknown(read):
 
 def test_a_date_is_read_only_where_it_has_one_meaning():
     written = ["2027-01-31 18:00", "31.01.2027 18:00", "1/31/27 6:00 PM", "31/01/2027 18:00:00", "2027/1/31T18:00"]
-    assert set(map(moment, written)) == {datetime(2027, 1, 31, 18)}
+    assert set(map(moment, written)) == {datetime(2027, 1, 31, 18).astimezone()}
     for cell, cause in (
         ("3/4/2027", "day first or month first"),
         ("46388", "not a date"),

@@ -11,6 +11,7 @@ from packlens.errors import InvalidError, StaleError
 from packlens.webui.auth.security import Manager
 from packlens.webui.pages.manage.edits import Edit
 from packlens.webui.pages.manage.guard import complain, managers_pages
+from packlens.webui.pages.manage.seen import acts_on
 from packlens.webui.schemas.manager import NewToken, ShopfrontForm
 from packlens.webui.schemas.shopper import from_form
 from packlens.webui.settings import Shopfront
@@ -79,6 +80,11 @@ def make_token() -> str:
 
 
 @pages.post("/tokens/revoke")
+@acts_on(
+    lambda: site().credentials.tokens().get(request.form.get("token", "")),
+    "That token has changed",
+    lambda: url_for(".settings"),
+)
 def revoke_token() -> ResponseReturnValue:
     site().credentials.revoke_token(request.form.get("token", ""))
     return _done("The token is revoked.")

@@ -10,8 +10,9 @@ from packlens.errors import BusyError, InvalidError, SourceError, StaleError
 from packlens.search.evaluation.answers import QUESTIONS
 from packlens.webui.auth.security import REPORT_POLICY
 from packlens.webui.jobs.orders import task_of
-from packlens.webui.jobs.records import models_seen
+from packlens.webui.jobs.records import Task, models_seen
 from packlens.webui.pages.manage.guard import complain, managers_pages
+from packlens.webui.pages.manage.seen import acts_on
 from packlens.webui.schemas.manager import NewJob, Resumption
 from packlens.webui.schemas.shopper import from_form
 from packlens.webui.site import site
@@ -21,13 +22,35 @@ pages.add_app_template_global(models_seen)
 pages.context_processor(lambda: {"max_upload": site().options.max_upload, "headings": KINDS, "questions": QUESTIONS})
 
 
+def _job_page(id: str) -> str:
+    return url_for(".show", id=id)
+
+
 def _to_job(job_id: str) -> ResponseReturnValue:
-    return redirect(url_for(".show", id=job_id), 303)
+    return redirect(_job_page(job_id), 303)
+
+
+def _models() -> str:
+    return models_seen(site().catalog.status().models)
+
+
+def _run(id: str) -> str:
+    return site().jobs.ledger.get(id).run
+
+
+_on_the_models = acts_on(_models, "The models have changed", lambda: url_for(".model"))
+_on_the_job = acts_on(_run, "The job has changed", _job_page)
 
 
 @pages.get("/import")
 def importing() -> str:
     return render_template("manage/import.html", status=site().catalog.status())
+
+
+@pages.post("/import/undo")
+@acts_on(lambda: site().catalog.status().last_import, "The last import has changed", lambda: url_for(".importing"))
+def undo() -> ResponseReturnValue:
+    return _to_job(site().jobs.start(Task("undo")).id)
 
 
 @pages.get("/audit")
@@ -54,8 +77,8 @@ def model() -> str:
 
 
 @pages.post("/model/discard")
+@_on_the_models
 def discard() -> ResponseReturnValue:
-    site().jobs.require_models(request.form.get("seen"))
     site().catalog.discard_candidate()
     flash("The candidate is discarded.")
     return redirect(url_for(".model"), 303)
@@ -67,8 +90,9 @@ def listing() -> str:
 
 
 @pages.post("/jobs")
+@_on_the_models
 def start() -> ResponseReturnValue:
-    return _to_job(site().jobs.start(*task_of(from_form(NewJob()), site().jobs.ledger)).id)
+    return _to_job(site().jobs.start(*task_of(from_form(NewJob(exclude=["seen"])), site().jobs.ledger)).id)
 
 
 @pages.get("/jobs/<id>")
@@ -87,21 +111,25 @@ def progress(id: str) -> ResponseReturnValue:
 
 
 @pages.post("/jobs/<id>/cancel")
+@_on_the_job
 def cancel(id: str) -> ResponseReturnValue:
     return _to_job(site().jobs.cancel(id).id)
 
 
 @pages.post("/jobs/<id>/resume")
+@acts_on(lambda id: [_run(id), _models()], "The job or the models have changed", _job_page)
 def resume(id: str) -> ResponseReturnValue:
     return _to_job(site().jobs.resume(id, from_form(Resumption())["confirmed"]).id)
 
 
 @pages.post("/jobs/<id>/apply")
+@_on_the_job
 def apply(id: str) -> ResponseReturnValue:
     return _to_job(site().jobs.apply(id).id)
 
 
 @pages.post("/jobs/<id>/delete")
+@_on_the_job
 def delete(id: str) -> ResponseReturnValue:
     site().jobs.delete(id)
     flash("The job is deleted, with its upload and reports.")

@@ -6,7 +6,7 @@ from typing import Any
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from packlens.errors import InvalidError, PhotoError
+from packlens.errors import ConfirmationError, InvalidError, PhotoError
 from packlens.indexer.sources.prices import parse_price
 from packlens.indexer.store.overview import ProductDetail
 from packlens.records import AMOUNTS, Product
@@ -15,6 +15,7 @@ from packlens.webui.errors import MISTAKES
 from packlens.webui.pages.carried import Carried, brought_back, carry
 from packlens.webui.pages.manage.edits import Edit
 from packlens.webui.pages.manage.guard import complain, managers_pages
+from packlens.webui.pages.manage.seen import acts_on, is_confirmed
 from packlens.webui.schemas.manager import PhotoChoices, ProductForm, contents
 from packlens.webui.schemas.shopper import Browsing, ImageSize, from_form
 from packlens.webui.site import site
@@ -53,10 +54,8 @@ def _changed_fields(product: Product, edit: Edit) -> dict[str, Any]:
             raise InvalidError(f"Nothing is saved, because {error}.") from error
         if currency != typed["currency"]:
             fields["currency"] = currency
-    if "sale_price" in fields:  # It begins now, and not within the dates of an earlier sale.
-        fields |= {"sale_start": None, "sale_end": None}
-    elif "price" in fields:
-        fields["sale_price"] = product.sale_price
+    if "price" in fields:  # The form shows the sale, so it goes on unless that was changed too.
+        fields.setdefault("sale_price", product.sale_price)
     return fields
 
 
@@ -78,6 +77,20 @@ def _form(detail: ProductDetail | None, edit: Edit, photos: list[bytes]) -> str:
 def _to_product(product_id: str, message: str) -> ResponseReturnValue:
     flash(message)
     return redirect(url_for(".edit", id=product_id), 303)
+
+
+def _id() -> str:
+    return request.args.get("id", "")
+
+
+def _detail() -> ProductDetail:
+    return site().catalog.product(_id(), private=True)
+
+
+_on_the_product = acts_on(_detail, "The product has changed", lambda: url_for(".edit", id=_id()))
+_on_the_withdrawn = acts_on(
+    lambda: site().catalog.withdrawn([_id()]), "The product has changed", lambda: url_for(".withdrawn")
+)
 
 
 @pages.get("/")
@@ -103,7 +116,7 @@ def add() -> ResponseReturnValue:
 
 @pages.route("/product", methods=["GET", "POST"])
 def edit() -> ResponseReturnValue:
-    detail = site().catalog.product(request.args.get("id", ""), private=True)
+    detail = _detail()
     product, edit, photos = detail.product, _edit_of(detail.product), _new_photos()
     if request.method != "POST":
         return _form(detail, edit, photos)
@@ -118,16 +131,47 @@ def edit() -> ResponseReturnValue:
 
 
 @pages.post("/product/hand-back")
+@_on_the_product
 def hand_back() -> ResponseReturnValue:
-    site().catalog.edit(request.args.get("id", ""), hand_back=request.form.getlist("name"))
-    return _to_product(request.args["id"], "That follows the source again.")
+    names = request.form.getlist("name")
+    added = sum(photo.by_hand and not photo.private for photo in _detail().photos)
+    if added and {"photos", "all"}.intersection(names) and not is_confirmed():
+        raise ConfirmationError(f"Handing the photos back deletes the public ones that were added by hand: {added}.")
+    site().catalog.edit(_id(), hand_back=names)
+    return _to_product(_id(), "That follows the source again.")
 
 
 @pages.post("/product/remove")
+@_on_the_product
 def remove() -> ResponseReturnValue:
-    site().catalog.remove(request.args.get("id", ""))
+    site().catalog.remove(_id())
     flash("The product is removed.")
     return redirect(url_for(".listing"), 303)
+
+
+@pages.get("/withdrawn")
+def withdrawn() -> str:
+    start = from_form(Browsing(only=("after",))).get("after", 0)
+    found = site().catalog.withdrawn(after=start, limit=_PAGE + 1)
+    return render_template(
+        "manage/withdrawn.html", listed={"products": found[:_PAGE], "next": found[_PAGE:] and start + _PAGE}
+    )
+
+
+@pages.post("/withdrawn/bring-back")
+@_on_the_withdrawn
+def bring_back() -> ResponseReturnValue:
+    live = site().catalog.bring_back(_id())
+    flash("The product is back in the shop." if live else "The product returns with its source's next import.")
+    return redirect(url_for(".withdrawn"), 303)
+
+
+@pages.post("/withdrawn/delete")
+@_on_the_withdrawn
+def delete() -> ResponseReturnValue:
+    site().catalog.remove(_id())
+    flash("The product is deleted.")
+    return redirect(url_for(".withdrawn"), 303)
 
 
 @pages.get("/images/<digest>.jpg")

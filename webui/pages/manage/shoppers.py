@@ -1,13 +1,14 @@
 """The manager's page about shoppers: the counts of their searches, and their feedback to review."""
 
 import contextlib
+from typing import Literal
 
 from flask import Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from packlens.errors import NotFoundError
-from packlens.webui.errors import MISTAKES
+from packlens.errors import BusyError, InvalidError, NotFoundError
 from packlens.webui.pages.manage.guard import complain, managers_pages
+from packlens.webui.pages.manage.seen import acts_on, is_confirmed
 from packlens.webui.schemas.manager import NoteQuery
 from packlens.webui.schemas.shopper import from_form
 from packlens.webui.site import site
@@ -19,8 +20,11 @@ _PAGE = 20
 _NOTE = "/feedback/<int(max=2147483647):id>"
 
 
-def _back() -> ResponseReturnValue:
-    return redirect(url_for(".review", state=request.form.get("state")), 303)
+def _page(**_: int) -> str:
+    return url_for(".review", state=request.form.get("state"))
+
+
+_on_the_note = acts_on(lambda id: site().catalog.feedback.note(id), "That feedback has been accepted", _page)
 
 
 @pages.get("/shoppers")
@@ -47,19 +51,20 @@ def photo(id: int) -> Response:
 
 
 @pages.post(f"{_NOTE}/accept")
+@_on_the_note
 def accept(id: int) -> ResponseReturnValue:
+    use: Literal["learn", "test"] = "test" if request.form.get("use") == "test" else "learn"
     try:
-        site().catalog.feedback.accept(
-            id, "test" if request.form.get("use") == "test" else "learn", request.form.get("product")
-        )
+        site().catalog.feedback.accept(id, use, request.form.get("product"), confirmed=is_confirmed())
         flash("Accepted.")
-    except MISTAKES as error:
+    except (BusyError, InvalidError, NotFoundError) as error:
         complain(error)
-    return _back()
+    return redirect(_page(), 303)
 
 
 @pages.post(f"{_NOTE}/delete")
+@_on_the_note
 def delete(id: int) -> ResponseReturnValue:
     site().catalog.feedback.delete(id)
     flash("It is deleted, with any photo.")
-    return _back()
+    return redirect(_page(), 303)
