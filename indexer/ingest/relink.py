@@ -40,7 +40,7 @@ class Relinker:
         ]
         current = [*staying, *self.decided(arrived, held)]
         past = self._bounded([link for link in own if link.fate and link.hash not in hashes], leaving, current)
-        return [*(link for link in held if link.source != self.source), *current, *past, *leaving]
+        return [*in_order([*(link for link in held if link.source != self.source), *current], held), *past, *leaving]
 
     def decided(self, links: Sequence[StoredLink], held: Sequence[StoredLink]) -> list[StoredLink]:
         """Each is private or removed if the product had it so, or if it takes the place of a photo that was."""
@@ -78,6 +78,12 @@ class Relinker:
 
     def _path(self, link: StoredLink) -> str:
         return self.relative(link.location).partition("?")[0]
+
+
+def in_order(links: Iterable[StoredLink], held: Sequence[StoredLink]) -> list[StoredLink]:
+    """As the product had them, and new ones last, so that it keeps its main picture after a withdrawal."""
+    places = {link.hash: place for place, link in enumerate(held)}
+    return sorted(links, key=lambda link: places.get(link.hash, len(held)))
 
 
 def dropped(links: Iterable[StoredLink]) -> list[StoredLink]:

@@ -5,7 +5,7 @@ import dataclasses
 from packlens.errors import NotFoundError, StaleError
 from packlens.indexer import edits
 from packlens.indexer.ingest.commit import commit
-from packlens.indexer.ingest.relink import Relinker, dropped
+from packlens.indexer.ingest.relink import Relinker, dropped, in_order
 from packlens.indexer.loaded_model import ModelLoader
 from packlens.indexer.store import gallery, holdings, imports, journal, overview
 from packlens.indexer.store.gallery import BLANK, StoredLink
@@ -75,7 +75,7 @@ def _links(before: Holding, now: Holding, source: str) -> list[StoredLink]:
     by_hand = [link for link in now.links if link.source == BY_HAND]
     hashes = {link.hash for link in (*earlier, *by_hand)}
     decided = dropped(link for link in now.links if link.hash not in hashes and _is_decided(link))
-    return [*listed, *by_hand, *past, *decided] or [NO_PHOTO]
+    return [*in_order([*listed, *by_hand], before.links), *past, *decided] or [NO_PHOTO]
 
 
 def _is_decided(link: StoredLink) -> bool:

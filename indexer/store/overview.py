@@ -141,7 +141,7 @@ def status(connection: sa.Connection) -> Status:
     sources = dict(connection.execute(sa.select(source, sa.func.count()).group_by(source)).all())
     photos = gallery.count(connection)
     trained = "live" in found and found["live"].trained
-    runs = {name: run for name, run in imports.by_name(connection).items() if run.feed or name in sources}
+    runs = {name: run for name, run in imports.by_name(connection).items() if run.feed or run.failed or name in sources}
     waiting = sa.select(sa.func.count()).where(schema.withdrawn.c.cause != "removed")
     return Status(
         products=sum(sources.values()),

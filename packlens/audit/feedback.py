@@ -11,7 +11,7 @@ from packlens.search.answer import SearchResult
 
 _SIDE = 400  # Pixels. A crop of a tenth of the area still has enough points.
 _MIN_POINTS = 8  # That agree on one shift, scale and turn. Chance gives up to about six.
-_COPY_FROM = 0.9
+_COPY_FROM = 0.9  # On shop photos of cartons, crops that were saved again give over 0.97, and second shots under 0.77.
 
 
 def doubt(connection: Connection, jpeg: bytes, product: str, state: notes.State, found: SearchResult) -> str:

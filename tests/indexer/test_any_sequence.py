@@ -138,7 +138,7 @@ class Shop:
             assert f"'image': '{digest}'" not in shown
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(4))
 def test_listing_everything_again_gives_the_work_back_and_nothing_private_is_ever_shown(local, tmp_path, seed):
     shop = Shop(local, tmp_path, seed)
     for _ in range(STEPS):

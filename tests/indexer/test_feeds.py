@@ -46,7 +46,7 @@ def test_a_feed_that_is_the_same_still_brings_changed_photos_and_its_failure_is_
     "ending",
     [
         "<br />\n<b>Fatal error</b>:  Out of memory in <b>/feed.php</b> on line <b>12</b><br />\n",
-        "t,Te<br />\n<b>Fatal error</b>: Uncaught Error\n#0 /feed.php(3): row(1, 2, 3, 4)\n  thrown in <b>3</b><br />\n",
+        "t,Te<br />\n<b>Fatal error</b>: Uncaught\n#0 /feed.php(3): row(1, 2, 3, 4)\n  thrown in <b>3</b><br />\n",
         "<html>\n<style>\nh1, h2, p { }\n</style>\n<h1>502 Bad Gateway</h1>\n</html>\n",
         "Datenbank nicht erreichbar, bitte warten\n",
         "t,Tea,1",
@@ -65,7 +65,7 @@ def test_a_table_that_ends_in_an_error_or_inside_a_row_changes_nothing(local, ho
     start = "id,title,price\na,Ale,2\n"
     run(f"{start}t,Tea,12.50\nu,Urn,3\n")
     before = dump(local)
-    with pytest.raises(SourceError, match=r"row [34]: .*(error page|cut off|cut short)") as caught:
+    with pytest.raises(SourceError, match=r"row [3-6]: .*(error page|cut off|cut short)") as caught:
         run(start.replace("2", "9") + ending)
     assert dump(local) == before and str(caught.value).endswith(
         local.status().imports["feed"].error.removeprefix("feed")

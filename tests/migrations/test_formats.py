@@ -102,8 +102,8 @@ def test_barcodes_and_sources_of_format_1_keep_working(frozen, tmp_path):
 def test_a_format_1_catalog_opens_and_searches(frozen):
     with Catalog.open(frozen) as catalog:
         assert list(holdings(catalog)) == ["juice", "beer", "water"]
-        for name, [digest] in holdings(catalog).items():
-            assert catalog.search(catalog.image(digest)).results[0].id == name
+        for name, [image] in holdings(catalog).items():
+            assert catalog.search(catalog.image(image)).results[0].id == name
         [hit] = catalog.search(like="juice", attributes={"size": "small"}).results
         assert (hit.title, hit.price) == ("Kestrel Lager", Decimal("2.10"))
 

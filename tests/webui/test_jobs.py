@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 import os
@@ -9,6 +10,7 @@ from image_host import ImageHost
 
 from packlens import Catalog
 from packlens.demo import BRANDS, draw_shop
+from packlens.errors import SourceError
 from packlens.photos import content_hash
 
 
@@ -68,7 +70,7 @@ def test_a_corrected_zip_replaces_the_photo_and_a_stale_preview_removes_nothing(
     [source] = catalog.status().sources.keys() - {"new"}
     listing = shop.products.read_text().splitlines()
     packshots = {f"packshots/{path.name}": path for path in (shop.products.parent / "packshots").iterdir()}
-    upload = ("less.zip", zipped({"less.csv": "\n".join(listing[:-1])} | packshots))
+    upload = ("less.zip", zipped({"less.csv": "\n".join([*listing[:-1], ""])} | packshots))
     preview = client.wait(client.start("import", upload, source=source, prune=True, preview=True))
     assert [row["product"] for row in preview["result"]["rows"] if row["status"] == "removed"] == ["kestrel-wheat"]
     late = tmp_path / "late.csv"
@@ -76,6 +78,27 @@ def test_a_corrected_zip_replaces_the_photo_and_a_stale_preview_removes_nothing(
     catalog.index(late, name=source)
     assert again(client, preview, "apply")["state"] == "failed"
     assert catalog.status().products == 13
+
+
+def test_neither_an_old_preview_nor_a_resumed_import_brings_old_prices_back(server, tmp_path):
+    client, old = server.program, ("old.csv", "id,price\nkestrel-stout,1\n")
+    preview = client.wait(client.start("import", old, preview=True))
+    cancelled = again(client, client.start("import", old).json(), "cancel")
+    (tmp_path / "new.csv").write_text("id,price\nkestrel-stout,2\n")
+    server.catalog.index(tmp_path / "new.csv")
+    for job, action in ((preview, "apply"), (cancelled, "resume")):
+        assert "The catalog has changed" in again(client, job, action)["message"]
+    assert again(client, cancelled, "resume")["task"]["preview"] and server.catalog.product("kestrel-stout").price == 2
+
+
+def test_the_metrics_show_a_refused_feed_and_show_visitors_nothing(server, tmp_path):
+    for text, failed in (("id,price\nkestrel-stout,12.50\n", False), ("id,price\nkestrel-stout,1", True)):
+        (tmp_path / "till.csv").write_text(text)
+        with contextlib.suppress(SourceError):
+            server.catalog.index(tmp_path / "till.csv", name="till")
+        assert ('packlens_import_failed{source="till"} 1.0' in server.program.get("/metrics").text) == failed
+    till = server.visitor(server.site.credentials.make_token("till", "stock"))
+    assert (server.visitor().get("/metrics").status_code, till.get("/metrics").status_code) == (401, 403)
 
 
 def test_an_uploaded_table_fetches_its_images_and_says_why_a_path_is_not_there(server, shop, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from html.parser import HTMLParser
@@ -18,15 +19,18 @@ STOUT = "/manage/product?id=kestrel-stout"
 
 
 class Form(HTMLParser):
-    """What the first form on a page that has a control of this name would send."""
+    """What the first form on a page that has a control of this name, or a button with this text, would send."""
 
     def __init__(self, page, having):
         super().__init__()
         self.fields, self._area = {}, None
-        self.feed(next(form for form in page.text.split("<form") if f'name="{having}"' in form).split("</form")[0])
+        forms = [form.split("</form")[0] for form in page.text.split("<form")[1:]]
+        self.feed("<form" + next(form for form in forms if f'name="{having}"' in form or f">{having}<" in form))
 
     def handle_starttag(self, tag, attributes):
         given = dict(attributes)
+        if tag == "form":
+            self.action = given.get("action")
         self._area = given["name"] if tag == "textarea" else None
         if tag == "input" and (given.get("type") not in ("checkbox", "file") or "checked" in given):
             self.fields[given["name"]] = given.get("value", "")
@@ -34,6 +38,11 @@ class Form(HTMLParser):
     def handle_data(self, text):
         if self._area:
             self.fields[self._area], self._area = text.strip(), None
+
+
+def press(manager, page, button, **typed):
+    form = Form(page, button)
+    return manager.post(form.action or page.url.removeprefix(manager.server.url), data=form.fields | typed)
 
 
 @pytest.fixture
@@ -104,6 +113,79 @@ def test_a_page_left_open_switches_to_no_other_model_than_it_showed(server, mana
     for path, kind in (("jobs", "rollback"), ("jobs", "keep"), ("jobs", "train"), ("model/discard", "")):
         assert "The models have changed" in manager.submit(f"/manage/{path}", kind=kind, seen=seen).text
     assert server.site.jobs.ledger.all() == []
+
+
+def test_every_button_says_what_it_acts_on(server):
+    rules = [rule for rule in server.app.url_map.iter_rules() if "POST" in rule.methods and "/manage/" in rule.rule]
+    unchecked = {rule.endpoint for rule in rules if not hasattr(server.app.view_functions[rule.endpoint], "acts_on")}
+    creating = {"account.log_in", "account.log_out", "account.make_token", "account.change_password", "products.add"}
+    assert unchecked == creating | {"products.edit", "account.save_shopfront"}  # These two compare field by field.
+
+
+def test_a_page_left_open_destroys_nothing_that_it_did_not_show(server, manager, shop):
+    catalog, credentials = server.catalog, server.site.credentials
+    catalog.edit("kestrel-stout", add_photos=[shop.photos[16]])
+    note = catalog.feedback.send("kestrel-stout", photo=shop.photos[17])
+    credentials.make_token("till")
+    product, shoppers, settings = map(manager.get, (STOUT, "/manage/shoppers", "/manage/settings"))
+    catalog.feedback.accept(note.id, confirmed=True)
+    credentials.revoke_token("tests 0")
+    credentials.make_token("tests 0", "read")
+    for page, button in (
+        (product, "Hand back"),
+        (product, "Remove the product"),
+        (shoppers, "Reject"),
+        (settings, "Revoke"),
+    ):
+        assert "since that page was loaded, so nothing was done" in press(manager, page, button).text
+    assert len(catalog.product("kestrel-stout", private=True).photos) == 3 and len(credentials.tokens()) == 2
+
+    fresh = manager.get(STOUT)
+    assert "From a shopper" in fresh.text and "Make it public" not in fresh.text
+    question = press(manager, fresh, "Hand back")
+    assert "deletes the public ones" in question.text and len(catalog.product("kestrel-stout").photos) == 2
+    press(manager, question, "Yes, do it anyway", confirmed="true")
+    assert [photo.private for photo in catalog.product("kestrel-stout", private=True).photos] == [False, True]
+
+
+def test_a_doubtful_photo_is_learnt_only_after_a_question(server, manager, shop):
+    server.catalog.feedback.send("sunvale-orange", photo=shop.photos[14])
+    question = press(manager, manager.get("/manage/shoppers"), "Learn from it")
+    assert "looks like Kestrel Lager" in question.text and server.catalog.feedback.counts() == {"waiting": 1}
+    press(manager, question, "Yes, do it anyway", confirmed="true")
+    assert server.catalog.feedback.counts() == {"learnt": 1}
+
+
+def test_a_new_sale_price_keeps_the_sales_end_and_a_refused_token_its_limit(server, manager):
+    server.catalog.edit("kestrel-stout", sale_price=1, sale_end="2099-01-31")
+    press(manager, manager.get(STOUT), "title", sale_price="0,90")
+    stout = server.catalog.product("kestrel-stout").product
+    assert (stout.sale_price, stout.sale_end.year) == (Decimal("0.90"), 2099)
+    refused = press(manager, manager.get("/manage/settings"), "Make a token", token="tests 0", limit="stock")
+    assert '<option value="stock" selected>' in refused.text and Form(refused, "limit").fields["token"] == "tests 0"
+
+
+def test_withdrawn_products_are_listed_brought_back_and_deleted_and_an_import_is_undone(
+    server, manager, shop, tmp_path
+):
+    catalog, [source] = server.catalog, server.catalog.status().sources
+    earlier = manager.get("/manage/import")
+    kept = [line.partition(",")[0] for line in shop.products.read_text().splitlines()[1:-3]]
+    (tmp_path / "less.csv").write_text("id,title\n" + "".join(f"{name},Wrong\n" for name in kept))
+    catalog.index(tmp_path / "less.csv", name=source, prune=True, confirmed=True)
+    listed = manager.get("/manage/withdrawn")
+    assert listed.text.count("It is kept until") == 3
+    press(manager, listed, "Bring it back")
+    assert "The product has changed" in press(manager, listed, "Delete it").text
+    press(manager, manager.get("/manage/withdrawn"), "Delete it")
+    assert (catalog.status().products, catalog.status().withdrawn) == (9, 1)
+
+    assert "The last import has changed" in press(manager, earlier, "Undo this import").text
+    job = press(manager, manager.get("/manage/import"), "Undo this import").url.removeprefix(server.url)
+    while manager.get(f"{job}/progress").json()["running"]:
+        time.sleep(0.1)
+    assert "The import is undone" in manager.get(job).text
+    assert (catalog.status().products, catalog.product("sunvale-orange").product.title) == (10, "Sunvale Orange")
 
 
 def test_the_pages_of_an_earlier_releases_jobs_still_open(server, manager):

@@ -151,7 +151,7 @@ def test_a_query_photo_is_not_kept(storefront, shop, tmp_path, monkeypatch):
 
 def test_metrics_count_searches_and_refusals(storefront, shop):
     def count(name, **labels):
-        families = text_string_to_metric_families(storefront.visitor().get("/metrics").text)
+        families = text_string_to_metric_families(storefront.program.get("/metrics").text)
         return sum(s.value for family in families for s in family.samples if (s.name, s.labels) == (name, labels))
 
     def counts():

@@ -41,6 +41,7 @@ def acts_on(state: Callable[..., Any], changed: str, page: Callable[..., str]) -
             except ConfirmationError as doubt:
                 return render_template("manage/question.html", doubt=doubt, page=page(**arguments)), 409
 
+        vars(checked)["acts_on"] = state
         return checked
 
     return decorate
