@@ -105,7 +105,7 @@ class Import:
             with self._store.read() as connection:
                 held = holdings.by_ids(connection, drafts)
             for name, holding in held.items():
-                if plan := self._merger.withdrawal(drafts[name], holding):
+                if (plan := self._merger.withdrawal(drafts[name], holding)) and plan.writes:
                     self._ledger.note(drafts[name].row, plan, "no longer live in the source")
                     self._plans.append(plan)
 

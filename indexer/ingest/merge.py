@@ -9,7 +9,7 @@ from packlens.errors import InvalidError
 from packlens.indexer import edits
 from packlens.indexer.ingest.relink import Relinker, dropped
 from packlens.indexer.store.gallery import BLANK, StoredLink
-from packlens.indexer.store.holdings import Holding, Withdrawal
+from packlens.indexer.store.holdings import Cause, Holding, Withdrawal
 from packlens.indexer.store.products import BY_HAND
 from packlens.records import PRICING, Coverage, Entry, Product
 
@@ -92,17 +92,21 @@ class Merger:
     def withdrawal(self, entry: Entry, held: Holding) -> Plan | None:
         """None where the draft is another shop's product with the same id, or a manager has decided otherwise."""
         ours = entry.product.title == held.said.title != "" or self._knows(held) or not self.coverage.lists
-        if not ours or held.kept_from or held.cause in ("draft", "removed"):
+        if not ours or held.kept_from or held.cause == "removed":
             return None
-        return Plan(held, dataclasses.replace(held, withdrawal=Withdrawal(self.source, "draft")))
+        return self._withdrawn(held, "draft")
 
     def removal(self, held: Holding) -> Plan:
         """A product that another source has photos of stays with those. Any other is withdrawn, whole."""
         if others := [source for source in _listers(held) if source != self.source]:
             return Plan(held, _passed_on(held, self.source, others[0]))
-        if held.cause == "unlisted":
+        return self._withdrawn(held, "unlisted")
+
+    def _withdrawn(self, held: Holding, cause: Cause) -> Plan:
+        """One that is out of the shop already changes only if its own source now gives another cause."""
+        if held.withdrawal and (held.withdrawal.source != self.source or held.cause == cause):
             return Plan(held, held)
-        return Plan(held, dataclasses.replace(held, withdrawal=Withdrawal(self.source, "unlisted")))
+        return Plan(held, dataclasses.replace(held, withdrawal=Withdrawal(self.source, cause)))
 
     def _knows(self, held: Holding) -> bool:
         return self.source == held.source or any(link.source == self.source for link in held.links)
@@ -110,7 +114,9 @@ class Merger:
     def _listed(self, held: Holding) -> Holding:
         """What follows for a product from being listed as live, whatever its values."""
         lists = self.coverage.lists
-        if lists and held.withdrawal and held.cause == "unlisted":
+        if held.withdrawal and held.cause == "unlisted":
+            if not lists:
+                return held
             if held.withdrawal.source != self.source:
                 held = _passed_on(held, held.withdrawal.source, self.source)
             held = dataclasses.replace(held, withdrawal=None)

@@ -1,6 +1,5 @@
 """The name under which the catalog knows a source. It shows in reports and metrics, so it tells no path or secret."""
 
-import re
 from pathlib import Path, PureWindowsPath
 
 from packlens.errors import InvalidError
@@ -20,7 +19,8 @@ def identify(store: Store, location: str, given: str | None) -> tuple[str, Sourc
     names = [whole]
     if is_url(whole):
         lasting = without_secrets(whole)
-        names += [lasting, re.sub(r"(?s)(?<=[^:/])[/#].*", "", lasting) + f"#{hashed(lasting)}"]
+        origin = "/".join(lasting.partition("#")[0].split("/")[:3])
+        names += [lasting, f"{origin}#{hashed(lasting)}"]
     elif is_absolute(whole):
         names += [f"{PureWindowsPath(whole).name}#{hashed(whole)}"]
     if store.exists():

@@ -110,7 +110,7 @@ class Ledger:
         ]
         if entries:
             self._notes += (
-                f"{len(entries):,} products stay out because they were removed by hand. See: packlens withdrawn",
+                f"Products that were removed by hand, and stay out: {len(entries):,}. See: packlens withdrawn",
             )
 
     def prune(self, plan: Plan) -> None:

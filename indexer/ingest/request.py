@@ -58,7 +58,7 @@ def index(loader: ModelLoader, request: Request, progress: Progress) -> IndexRep
     except PacklensError as error:
         # A source that is not known yet may be mistyped, and would be listed for good.
         if last and not isinstance(error, StaleError):
-            cause = products.escaped(str(error).replace(request.source, name))
+            cause = products.escaped(str(error).removeprefix(request.source).removeprefix(name).lstrip(",: "))
             with contextlib.suppress(CatalogError):
                 _record(loader.store, request, name, dataclasses.replace(last, failed=timestamp(), error=cause))
         raise

@@ -47,4 +47,4 @@ class Tail:
             )
         else:
             return
-        raise SourceError(f"{path}, row {row}: {cause}. Nothing was imported. If all is there, use --whole.")
+        raise SourceError(f"{path}, row {row}: {cause}. Nothing was imported. If it is complete, use --whole.")

@@ -39,7 +39,7 @@ class Step:
 
 
 def last(connection: sa.Connection) -> LastImport | None:
-    record = connection.scalar(sa.select(last_import.c.record))
+    record = connection.scalar(sa.select(last_import.c.record).limit(1))
     return record and LastImport(**record)
 
 

@@ -67,9 +67,7 @@ def test_a_table_that_ends_in_an_error_or_inside_a_row_changes_nothing(local, ho
     before = dump(local)
     with pytest.raises(SourceError, match=r"row [3-6]: .*(error page|cut off|cut short)") as caught:
         run(start.replace("2", "9") + ending)
-    assert dump(local) == before and str(caught.value).endswith(
-        local.status().imports["feed"].error.removeprefix("feed")
-    )
+    assert dump(local) == before and str(caught.value).endswith(local.status().imports["feed"].error)
     assert run(f"{start}t,Tea,12.50\nu,Urn,3\n").unchanged == 3 and not local.status().imports["feed"].failed
 
 

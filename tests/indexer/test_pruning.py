@@ -53,6 +53,14 @@ def test_another_source_takes_over_a_withdrawn_product(local, reimport, shop_row
     assert (local.product("honey").product.brand, local.product("honey").source) == ("Bee", "new shop")
 
 
+def test_a_table_of_stock_neither_publishes_an_unlisted_product_nor_changes_why_it_is_out(local, reimport, shop_rows):
+    reimport(local, *shop_rows[:-1], prune=True)
+    before = local.withdrawn()
+    for active in ("yes", "no"):
+        reimport(local, "id,active", f"honey,{active}", name="till")
+        assert local.withdrawn() == before
+
+
 def test_only_an_unlisted_product_expires_and_only_after_more_than_a_year(local, reimport):
     rows = ("id,published,image", "tea,yes,0.jpg", "tea,,1.jpg", "jam,no,3.jpg", "milk,yes,2.jpg")
     local.remove("milk")

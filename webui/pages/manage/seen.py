@@ -39,7 +39,7 @@ def acts_on(state: Callable[..., Any], changed: str, page: Callable[..., str]) -
             try:
                 return view(**arguments)
             except ConfirmationError as doubt:
-                return render_template("manage/question.html", doubt=doubt, page=page(**arguments)), 409
+                return render_template("manage/question.html", doubt=doubt, page=page(**arguments))
 
         vars(checked)["acts_on"] = state
         return checked
