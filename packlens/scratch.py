@@ -14,7 +14,7 @@ class Scratch:
     """A process of its own deletes the folder, at the end of a `with` block or when this object or its process ends."""
 
     def __init__(self, parent: Path | None = None) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix=".packlens-", dir=parent))
+        self.path = Path(tempfile.mkdtemp(prefix=".", suffix="-packlens", dir=parent))
         command = [sys.executable, "-I", "-S", "-c", _SWEEPER, str(self.path)]
         silent = subprocess.DEVNULL
         sweeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True)

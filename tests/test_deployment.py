@@ -39,7 +39,7 @@ def test_systemd_has_nothing_to_say_of_the_units(units):
 @pytest.mark.usefixtures("units")
 def test_the_backup_unit_keeps_the_newest_backups(untrained_folder, tmp_path):
     backups = tmp_path / "the backups"
-    for name in ("packlens-2020-01-01-000000", "packlens-2020-01-02-000000", "other"):
+    for name in ("packlens-2020-01-01-000000", "packlens-2020-01-02-000000", "other", ".killed-packlens"):
         (backups / name).mkdir(parents=True)
     settings = {"BACKUPS": str(backups), "KEEP": "2", "PACKLENS_CATALOG": str(untrained_folder)}
     for line in re.findall("^ExecStart=(.*)", (tmp_path / "packlens-backup.service").read_text(), re.MULTILINE):

@@ -85,6 +85,10 @@ class Merger:
         links = after.links
         if arrived and arrived != links:
             links = self.relinker.relinked(links, arrived, whole=whole, prune=self.prune)
+            lost_none = held.photos <= {link.hash for link in links if not link.fate}
+            if held.untracked and held.source == self.source and lost_none:
+                # A photo that it lacks, and that replaces none, was removed by hand in format 1.
+                links = [dataclasses.replace(link, removed=link.hash not in held.photos) for link in links]
         elif self.coverage.lists and after.source == self.source and self.source not in _listers(after):
             links = [*(link for link in links if (link.source, link.hash) != (self.source, BLANK)), blank]
         return Plan(held, dataclasses.replace(after, links=links))

@@ -1,16 +1,14 @@
 """What becomes of a product's photos when a source lists others. No photo loses what a manager decided of it."""
 
 import dataclasses
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from packlens.indexer.sources.locations import without_version
 from packlens.indexer.store.gallery import BLANK, StoredLink
 
 PAST_PHOTOS = 5
 """Of a product's replaced photos, and of its dropped ones. A pack's design seldom changes more than once a year."""
-
-_VERSION = re.compile(r"\?v(?:er)?=[\w.]+$")
 
 
 @dataclass(frozen=True)
@@ -73,8 +71,8 @@ class Relinker:
         return [link for link in past if link in kept or not leaving]
 
     def _place(self, link: StoredLink) -> object:
-        """What stays the same when a photo is corrected. Shops' image hosts add a version to its URL."""
-        return _VERSION.sub("", self.relative(link.location)), link.crop
+        """What stays the same when a photo is corrected."""
+        return without_version(self.relative(link.location)), link.crop
 
     def _path(self, link: StoredLink) -> str:
         return self.relative(link.location).partition("?")[0]

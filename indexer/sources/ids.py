@@ -3,7 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from packlens.indexer.sources.locations import hashed, is_absolute, is_url, without_login, without_secrets
+from packlens.indexer.sources.locations import (
+    hashed,
+    is_absolute,
+    is_url,
+    without_login,
+    without_secrets,
+    without_version,
+)
 from packlens.indexer.sources.offers import Offer
 
 _DIGITS = 16  # Two of five million rows then share an id less than once in a million tables.
@@ -36,7 +43,7 @@ def _is_named_after_image(offer: Offer) -> bool:
 
 
 def _lasting(location: str) -> str:
-    return without_secrets(location) if is_url(location) else location
+    return without_secrets(without_version(location)) if is_url(location) else location
 
 
 def _hidden(location: str) -> str:

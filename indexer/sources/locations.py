@@ -39,6 +39,11 @@ def without_secrets(url: str) -> str:
     return scheme.lower() + mark + rest + (f"#{hashed(repr(pairs))}" if pairs else "")
 
 
+def without_version(url: str) -> str:
+    """Shops' image hosts add a version to a photo's URL, and count it up when the photo is corrected."""
+    return re.sub(r"\?v(?:er)?=[\w.]+$", "", url)
+
+
 def hashed(text: str, digits: int = 8) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:digits]
 

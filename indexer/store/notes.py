@@ -7,6 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from packlens.errors import NotFoundError
+from packlens.indexer.store.database import batches
 from packlens.indexer.store.schema import feedback, images
 
 State = Literal["waiting", "learnt", "test", "accepted"]
@@ -73,7 +74,8 @@ def uses(connection: sa.Connection, digest: str) -> set[str]:
 
 def sent(connection: sa.Connection, digests: Collection[str]) -> set[str]:
     """Those of these photos that shoppers sent."""
-    return set(connection.scalars(sa.select(feedback.c.hash).where(feedback.c.hash.in_(digests))))
+    queries = (sa.select(feedback.c.hash).where(feedback.c.hash.in_(chunk)) for chunk in batches(digests))
+    return {digest for query in queries for digest in connection.scalars(query)}
 
 
 def with_photos(connection: sa.Connection, product_ids: Collection[str]) -> list[Note]:

@@ -20,7 +20,8 @@ def upgrade() -> None:
     _changes_from_format_1()
     _sale_times()
     for name, text in _run("SELECT name, record FROM sources").all():
-        record = {key: value for key, value in json.loads(text).items() if key != "stamp"} | {"ending": {}}
+        record = json.loads(text) | {"ending": {}}
+        del record["stamp"]
         _run("UPDATE sources SET record = :record WHERE name = :name", record=json.dumps(record), name=name)
     for table in ("photos", "aside"):
         _run(f"UPDATE {table} SET private = true WHERE hash IN (SELECT hash FROM feedback WHERE state = 'learnt')")

@@ -66,7 +66,7 @@ def test_a_killed_copy_leaves_the_catalog_as_it_was(method, local, stocked_at, t
     before, options = essence(local), {"confirmed": True} if method == "restore" else {}
     in_child(local.folder, method, tmp_path / "copy", kill_at=17, **options)
     assert essence(local) == before and (tmp_path / "copy").exists() == (method == "restore")
-    assert goes(lambda: list(tmp_path.glob(".packlens-*")))
+    assert goes(lambda: list(tmp_path.glob(".*-packlens")))
     getattr(local, method)(tmp_path / "copy", **options)
     assert ("jam" in holdings(local)) == (method == "restore")
 

@@ -122,7 +122,7 @@ def test_no_path_or_token_becomes_an_id_or_a_sources_name(local, tmp_path):
     write_table(folder / "shop.csv", "image", "0.jpg", "1.jpg", "2.jpg")
     with ImageHost() as host:
         for token in ("hidden1", "hidden2"):
-            paths = [f"/a?token={token}", "/hidden/b", "/c?key=1", "/c?key=2"]
+            paths = [f"/a?token={token}", f"/hidden/b?v={token}", "/c?key=1", "/c?key=2"]
             cells = [
                 "0.jpg",
                 folder / "1.jpg",

@@ -109,7 +109,7 @@ def test_a_format_1_catalog_opens_and_searches(frozen):
 
 
 def test_changes_by_hand_in_format_1_outlast_the_next_import(frozen, placed, tmp_path):
-    # What that release's `edit` and `add` wrote.
+    # What that release's `edit` and `add` wrote. A photo that was removed left no trace.
     sql(
         frozen,
         "UPDATE products SET title = 'Kestrel', category = '', price = '2.50' WHERE id = 'beer';"
@@ -122,13 +122,14 @@ def test_changes_by_hand_in_format_1_outlast_the_next_import(frozen, placed, tmp
         "juice,Orange,Juice,1.59,1,0.jpg",
         "beer,Kestrel Lager,Beer,2.10,1,2.jpg",
     ]
-    table = write_table(tmp_path / "shop.csv", *rows, "water,Water,Water,0.80,1,4.jpg")
+    table = write_table(tmp_path / "shop.csv", *rows, "beer,,,,,1.jpg", "water,Water,Water,0.80,1,4.jpg")
     with Catalog.open(placed(frozen)) as catalog:
         catalog.index(table, name="shop")
         juice, beer, water = map(catalog.product, ("juice", "beer", "water"))
         assert (juice.product.title, juice.price, juice.edited) == ("Orange", Decimal("1.59"), {})
         assert (beer.product.title, beer.price, beer.product.in_stock) == ("Kestrel", Decimal("2.50"), True)
-        assert beer.edited == {"title": "Kestrel Lager", "category": "Beer", "price": "2.10"}
+        assert beer.edited == {"title": "Kestrel Lager", "category": "Beer", "price": "2.10", "photos": "2"}
+        assert beer.removed_photos == (digest(1),)
         assert (water.product.title, water.edited) == ("Fjella Still", {"title": "Water"})
         assert counts(catalog.index(table, name="shop")) == {"unchanged": 3}
 
