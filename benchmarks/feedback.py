@@ -17,7 +17,8 @@ def accept_first_photos(catalog: Catalog) -> None:
     for query in read_queries(data("cartons/train.csv")):
         sent[query.product] += 1
         if sent[query.product] <= _PHOTOS_EACH:
-            catalog.feedback.accept(catalog.feedback.send(query.product, photo=query.link.location).id, use="learn")
+            note = catalog.feedback.send(query.product, photo=query.link.location)
+            catalog.feedback.accept(note.id, use="learn", confirmed=True)
 
 
 def accepted() -> None:

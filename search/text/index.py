@@ -6,7 +6,6 @@ and replays the change log on that, so processes share no lock, and the catalog'
 
 import contextlib
 import json
-import tempfile
 import threading
 import zipfile
 from collections.abc import Collection
@@ -19,6 +18,7 @@ from packlens.indexer.loaded_model import LoadedModel
 from packlens.indexer.store import changes, products, profiles
 from packlens.indexer.store.changes import Revision
 from packlens.indexer.store.database import Connection, batches
+from packlens.scratch import Scratch
 from packlens.search.text import fields
 
 WORDS_FILE = "index-words.zip"
@@ -37,8 +37,8 @@ class _Copy:
     """An index that is empty, or unpacked from `archive`, in a temporary folder that goes when this does."""
 
     def __init__(self, archive: zipfile.ZipFile | None = None, *, in_memory: bool = False) -> None:
-        self._scratch = None if in_memory else tempfile.TemporaryDirectory("-packlens", ignore_cleanup_errors=True)
-        folder = self._scratch.name if self._scratch else None
+        self._scratch = None if in_memory else Scratch()
+        folder = str(self._scratch.path) if self._scratch else None
         self.revision = Revision()
         self._saved: Revision | None = None
         if archive:
@@ -62,7 +62,7 @@ class _Copy:
         self.revision = changes.revision(connection)
         if self._scratch and (not self._saved or self.revision.number - self._saved.number > _REPLAY_LIMIT):
             with contextlib.suppress(OSError):  # A full or read-only disk must not stop a search.
-                self._save(Path(self._scratch.name), model)
+                self._save(self._scratch.path, model)
             self._saved = self.revision
         return self
 

@@ -1,6 +1,9 @@
+import os
 import random
 import shutil
 import struct
+import subprocess
+import sys
 import zlib
 
 import pytest
@@ -69,6 +72,18 @@ def test_a_killed_copy_leaves_the_catalog_as_it_was(method, local, stocked_at, t
     assert goes(lambda: list(tmp_path.glob(".*-packlens")))
     getattr(local, method)(tmp_path / "copy", **options)
     assert ("jam" in holdings(local)) == (method == "restore")
+
+
+def test_a_killed_searcher_leaves_no_copy_of_the_shops_words(local, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    script = "catalog = Catalog.open(sys.argv[1]); catalog.search(text='tea'); print(flush=True); input()"
+    command = [sys.executable, "-c", f"import sys; from packlens import Catalog; {script}", local.folder]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(temporary)}, **pipes) as searcher:
+        searcher.stdout.readline()
+        assert list(temporary.glob("*packlens*/*"))
+        searcher.kill()
+    assert goes(lambda: list(temporary.glob("*packlens*")))
 
 
 def test_a_full_disk_stops_an_import_with_a_message_and_a_rerun_finishes_it(local, stocked_at, table, tmp_path):

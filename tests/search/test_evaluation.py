@@ -125,7 +125,7 @@ def test_shoppers_test_photos_are_queries_and_their_learnt_ones_are_not_exported
     for product, photo, use in sent:
         # The last is the learnt photo again, as a messenger would pass it on.
         image = Image.open(shop.photos[photo]).reduce(2 if (photo, use) == (2, "test") else 1)
-        catalog.feedback.accept(catalog.feedback.send(product, photo=image).id, use=use)
+        catalog.feedback.accept(catalog.feedback.send(product, photo=image).id, use=use, confirmed=True)
     evaluation = catalog.evaluate(kept=True, report=tmp_path / "report")
     assert (evaluation.queries, evaluation.answers.top1.count, evaluation.answers.absent_none.of) == (2, 1, 1)
     assert (catalog.status().photos, catalog.export_descriptors(tmp_path / "out.npz")) == (12, 11)

@@ -55,10 +55,3 @@ def search_words(query: dict[str, Any]) -> Response:
 def health() -> ResponseReturnValue:
     """Whether the server runs and can read its catalog."""
     return answer(Health("ok", not site().is_empty()))
-
-
-@api.get("/metrics")
-@api.answers("text/plain")
-def metrics() -> Response:
-    """Counts and times of requests, for Prometheus."""
-    return site().metrics.response()
