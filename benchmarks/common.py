@@ -1,6 +1,7 @@
 """What the benchmarks share: the photo sets, catalogs that are kept between runs, and timing."""
 
 import functools
+import hashlib
 import json
 import os
 import shutil
@@ -11,14 +12,22 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import packlens
 from packlens import Catalog
 from packlens.encoder.cache import cache_folder
 from packlens.encoder.features import DEFAULT_READER
 from packlens.search import snapshot
 
 WORK = Path(os.environ.get("PACKLENS_BENCH") or cache_folder() / "benchmarks")
-"""Catalogs and generated inputs. Delete it after a change to extraction or training."""
-DEVELOPMENT = {"spirits": "photos", "drinks": "test", "market": "test", "snacks": "shelves", "milk": "shelves"}
+"""Catalogs and generated inputs. Delete it after a change to extraction."""
+DEVELOPMENT = {
+    "spirits": "photos",
+    "wine": "queries",
+    "drinks": "test",
+    "market": "test",
+    "snacks": "shelves",
+    "milk": "shelves",
+}
 """The sets whose misses were studied, each with its table of queries."""
 _ROUND = 10  # Items that one side takes before the next has its turn, so that drift in the machine hits all alike.
 
@@ -55,17 +64,28 @@ def indexed(*tables: str) -> Path:
     return kept("+".join(tables).replace("/", "-"), build)
 
 
-def trained(base: Path, variant: str = "trained", change: Callable[[Catalog], object] | None = None) -> Path:
-    """A copy of a catalog, changed and then trained with the defaults."""
+def changed(base: Path, variant: str, change: Callable[[Catalog], object]) -> Path:
+    """A changed copy of a catalog. It is made again after any change to the code that learns."""
 
     def build(folder: Path) -> None:
         shutil.copytree(base, folder, dirs_exist_ok=True)
         with Catalog.open(folder) as catalog:
-            if change:
-                change(catalog)
-            catalog.train()
+            change(catalog)
 
-    return kept(f"{base.name}.{variant}", build)
+    return kept(f"{_learning_digest()}/{base.name}.{variant}", build)
+
+
+def trained(base: Path, variant: str = "trained", change: Callable[[Catalog], object] = lambda _: None) -> Path:
+    """A copy of a catalog, changed and then trained with the defaults."""
+    return changed(base, variant, lambda catalog: (change(catalog), catalog.train()))
+
+
+@functools.cache
+def _learning_digest() -> str:
+    root = Path(packlens.__file__).parent
+    parts = ("trainer/fusion/*", "trainer/[ef]*", "trainer/recipe", "trainer/views", "encoder/[bnv]*")
+    files = sorted(file for part in parts for file in root.glob(f"{part}.py"))
+    return "learnt-" + hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
 
 def snapshot_of(catalog: Catalog) -> AbstractContextManager[snapshot.Snapshot]:

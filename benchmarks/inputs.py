@@ -11,7 +11,6 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from packlens.indexer.export import write_rows
 from packlens.indexer.sources import read_queries
-from packlens.photos import content_hash
 from packlens.search.evaluation.query_photos import is_too_small
 
 
@@ -79,13 +78,6 @@ def retaken(way: str) -> Path:
             yield f"{number}.jpg", query.product
 
     return _table(f"retaken {way}", "image id", rows)
-
-
-def relabelled(name: str, stocked: Sequence[str]) -> Path:
-    """A test split, with the photos of all but some products marked as absent."""
-    queries = read_queries(data(name, "test.csv"))
-    rows = [(q.link.location, *((q.product, "present") if q.product in stocked else ("", "absent"))) for q in queries]
-    return _table(f"{name} of {content_hash(repr(stocked).encode())[:8]}", "image id kind", lambda _: rows)
 
 
 def close_ups(name: str) -> Path:

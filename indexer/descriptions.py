@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from packlens.encoder.blend import anchored
 from packlens.encoder.features import Features, Title
 from packlens.encoder.words.terms import terms as terms_of
 from packlens.indexer.loaded_model import LoadedModel
@@ -34,7 +35,10 @@ def describe(connection: Connection, model: LoadedModel, product_keys: Collectio
         for key, entry in stored.items():
             found = gallery.features_of(connection, [photo.hash for photo in photos[key]], fingerprint)
             title = named.get(key, Title())
-            vectors |= {photo.key: model.network.describe(found[photo.hash], title).descriptor for photo in photos[key]}
+            for photo, features in zip(
+                photos[key], anchored([found[photo.hash] for photo in photos[key]]), strict=True
+            ):
+                vectors[photo.key] = model.network.describe(features, title).descriptor
             terms[key] = _term_weights(entry.product, [found[photo.hash] for photo in photos[key] if photo.public])
         descriptors.save(connection, model.record.key, vectors)
         profiles.save(connection, model.record.key, terms)

@@ -90,10 +90,6 @@ class LoadedModel:
     def files(self) -> dict[str, bytes]:
         return {name: self._loader.file(digest) for name, digest in self.record.files.items()}
 
-    def learnt(self, connection: Connection) -> frozenset[int]:
-        """The keys of the products of which its training saw many photos."""
-        return self._parts.get("learnt", lambda: models.learnt_products(connection, self.record))
-
     def cache(self, kind: Callable[[], T]) -> T:
         """The one `kind()` that all searches under this model share."""
         return self._parts.get(kind, kind)

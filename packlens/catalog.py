@@ -16,7 +16,7 @@ from packlens.indexer import swap
 from packlens.indexer.feedback import Feedback
 from packlens.indexer.ingest.editor import Editor, PhotoChange
 from packlens.indexer.loaded_model import ModelLoader
-from packlens.indexer.store import models, notes, overview
+from packlens.indexer.store import labelled, models, notes, overview
 from packlens.indexer.store.database import Location, Store
 from packlens.indexer.store.jobs import JobTable
 from packlens.indexer.store.overview import Page, ProductDetail, Status, Undoable, WithdrawnProduct
@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     from packlens.search.answer import SearchResult
     from packlens.search.evaluation.scores import Evaluation
     from packlens.search.evaluation.shelves import ShelfEvaluation
+    from packlens.trainer.adoption import TrainReport
     from packlens.trainer.own_calibration import CalibrationReport
     from packlens.trainer.recipe import Recipe
-    from packlens.trainer.train import TrainReport
 
 FilePath = str | os.PathLike[str]
 
@@ -101,13 +101,21 @@ class Catalog:
             return undo(self._loader, seen, progress)
 
     def train(
-        self, recipe: "Recipe | None" = None, *, resume: bool = False, keep: bool = True, progress: Progress = quiet
+        self,
+        recipe: "Recipe | None" = None,
+        *,
+        resume: bool = False,
+        keep: bool = True,
+        reset: bool = False,
+        progress: Progress = quiet,
     ) -> "TrainReport":
-        """Train and swap the new model in. With `keep=False` it waits as the candidate.
+        """Train and swap the new model in. It waits as the candidate without `keep`, or if it tests worse.
 
-        `resume` continues a fine-tuning run of the same recipe from its checkpoint.
+        Word vectors from a file and a calibration carry over, unless they are `reset`. `resume` continues a
+        fine-tuning run of the same recipe from its checkpoint.
         """
         self.require_products()
+        from packlens.trainer.adoption import adopt
         from packlens.trainer.recipe import Recipe
         from packlens.trainer.train import train_candidate
 
@@ -116,11 +124,13 @@ class Catalog:
             if resume or recipe.is_research:
                 from packlens.trainer.experiment.research import train_candidate as train_research
 
-                report = train_research(self._loader, recipe, resume, progress)
+                report = train_research(self._loader, recipe, resume, progress, reset=reset)
             else:
-                report = train_candidate(self._loader, recipe, progress)
-            (swap.swap_in if keep else swap.catch_up)(self._loader, "candidate", progress)
-        return report
+                report = train_candidate(self._loader, recipe, progress, reset=reset)
+            if reset:
+                with self._store.write(erasing=True) as connection:
+                    labelled.replace(connection, ())
+            return adopt(self._loader, report, self.feedback.tests(), keep, progress)
 
     def calibrate(
         self,
@@ -130,7 +140,10 @@ class Catalog:
         folders: "Folders | None" = None,
         progress: Progress = quiet,
     ) -> "CalibrationReport":
-        """Fit the live model's ranking and verdict to labelled photos, given as for `evaluate`."""
+        """Fit the live model's ranking and verdict to labelled photos, given as for `evaluate`.
+
+        The catalog keeps reduced copies of them, and fits every later model to those.
+        """
         self.require_products()
         from packlens.indexer.ingest.fetch import Fetcher
         from packlens.indexer.sources import read_queries
@@ -177,18 +190,23 @@ class Catalog:
         crop: Box | None = None,
         top: int = 10,
         all: bool = False,
+        explain: bool = False,
+        match_from: float | None = None,
         **filters: Any,
     ) -> "SearchResult":
         """Search by a photo, by `text`, by both, or for products `like` the one with that id.
 
         `crop` is left, top, right and bottom in fractions of the upright photo. `all` also finds every product in
-        the photo, as `regions`. The filters are `category`, `brand`, `min_price`, `max_price`, `currency`,
+        the photo, as `regions`. `explain` gives each result its `evidence`. `match_from` is the confidence from which
+        the verdict is `match`, in place of the shop's setting.
+
+        The filters are `category`, `brand`, `min_price`, `max_price`, `currency`,
         `in_stock` and `attributes`, as in `Filters`.
         """
         from packlens.search import pipeline, snapshot
         from packlens.search.query import Query
 
-        query = Query(photo, text.strip(), like, crop, top, _filters(filters), all)
+        query = Query(photo, text.strip(), like, crop, top, _filters(filters), all, explain, match_from)
         with snapshot.opened(self._loader) as now:
             return pipeline.search(now, query)
 

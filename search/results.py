@@ -11,8 +11,9 @@ from packlens.indexer.store import gallery, products
 from packlens.indexer.store.gallery import StoredPhoto
 from packlens.indexer.store.products import StoredProduct, within
 from packlens.records import Product
-from packlens.search.answer import Choice, Hit, SearchResult, Variant
-from packlens.search.evidence.words import telling_words
+from packlens.search.answer import Choice, Explanation, Hit, SearchResult, Variant
+from packlens.search.evidence.spelling import telling_words
+from packlens.search.photo.looks import Look
 from packlens.search.snapshot import Snapshot
 from packlens.search.text.matches import Matches
 
@@ -33,13 +34,19 @@ class Judgement:
     """The slow part of a search. `answer` lacks only its lists.
 
     `ranked` are the candidates that were weighed. If there is a `vector`, all other products but `without` and its
-    variants follow, scored by their cosine to it.
+    variants follow, scored by their cosine to it. `explanations` are by product key, where they were asked for.
     """
 
     answer: SearchResult
     ranked: Sequence[Ranked] = ()
     vector: np.ndarray | None = None
     without: int | None = None
+    explanations: Mapping[int, Explanation] | None = None
+
+    def seen_in(self, look: Look) -> "Judgement":
+        return dataclasses.replace(
+            self, answer=dataclasses.replace(self.answer, words=look.words, size=look.photo.size)
+        )
 
     @property
     def exact(self) -> bool:
@@ -64,9 +71,8 @@ def page(snapshot: Snapshot, judgement: Judgement, top: int) -> SearchResult:
     )
 
 
-def choices(snapshot: Snapshot, stored: Sequence[StoredProduct]) -> tuple[Choice, ...]:
-    names = [entry.product.name for entry in stored]
-    words = telling_words(names, snapshot.profiles([entry.key for entry in stored]))
+def choices(stored: Sequence[StoredProduct]) -> tuple[Choice, ...]:
+    words = telling_words([entry.product.name for entry in stored])
     return tuple(Choice(entry.product.id, told) for entry, told in zip(stored, words, strict=True))
 
 
@@ -88,7 +94,7 @@ def hits(snapshot: Snapshot, judgement: Judgement, top: int) -> list[Hit]:
     families = products.variants(connection, (entry for _, entry in shown))
     forms = [families.get(entry.family, [entry]) for _, entry in shown]
     photos = gallery.photos_of(connection, (form.key for family in forms for form in family))
-    found = []
+    found, explained = [], judgement.explanations
     for (each, entry), family in zip(shown, forms, strict=True):
         if not judgement.exact:
             entry = _stocked_twin(snapshot, entry, each.photo, family, photos)
@@ -100,6 +106,7 @@ def hits(snapshot: Snapshot, judgement: Judgement, top: int) -> list[Hit]:
                 category=entry.product.category,
                 score=round(min(1.0, each.score), 4),
                 variants=tuple(variants),
+                evidence=None if explained is None else explained.get(each.product, Explanation()),
             )
         )
     return found

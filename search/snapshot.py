@@ -1,7 +1,7 @@
 """One consistent moment of a catalog under one model: all that a search reads."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -70,6 +70,16 @@ class Snapshot:
     def having(self, term: str, limit: int) -> dict[int, float]:
         """Up to `limit` products that have a term, with its weight in each."""
         return profiles.having(self.connection, self.model.record.key, term, limit)
+
+    def owners(self, product_keys: Collection[int], terms: Iterable[str]) -> dict[str, int]:
+        """How many products have each term of these products, and each of these terms."""
+        return profiles.owners(self.connection, self.model.record.key, product_keys, terms)
+
+    def product_cosines(self, vector: np.ndarray, candidates: Sequence[Candidate]) -> np.ndarray:
+        """(candidates,) by only the part of the descriptors that tells products apart, without category and print."""
+        stored = descriptors.of_photos(self.connection, self.model.record.key, [each.photo for each in candidates])
+        part = slice(self.model.calibration.trust.width)
+        return unit(np.stack([stored[each.photo][part] for each in candidates])) @ unit(vector[part])
 
     def photos(self, photo_keys: Iterable[int]) -> dict[int, gallery.StoredPhoto]:
         """The index may be newer than this snapshot. A photo that was added since is left out."""

@@ -1,40 +1,40 @@
-"""Weighs the evidence for each candidate, and says how sure the answer is.
+"""The verdict: rank the candidates, and then check the winner against its own label.
 
-The weights are logistic regressions that `trainer/calibrate.py` fits. They see how the query compares with the best
-product, and that product's lead over the next. Neither grows with the catalog: more products can only shorten the
-lead, which makes the verdict warier.
+`trainer/calibrate.py` fits the weights, and docs/verdict.md explains each weight.
 """
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from packlens.encoder.calibration import Calibration, Weights
+from packlens.encoder.calibration import Weights
+from packlens.indexer.store.products import StoredProduct
 from packlens.search.answer import MAX_CHOICES, Verdict
 from packlens.search.evidence import inputs
 from packlens.search.evidence.record import Evidence
+from packlens.search.snapshot import Candidate
 
-# Chosen on development photos.
-MATCH_FROM = 0.8
-NONE_BELOW = 0.3
-_SURE = 0.86
-_HOPELESS_BELOW = 0.03
-_CHOICE_FROM = 0.02
-_OVERLAID = 3
+MATCH_FROM = 0.8  # Unless the shop or the search says otherwise.
+_NONE_BELOW = 0.4  # Under one half, since to deny a stocked product does more harm than to offer a wrong one.
+_CHOICE_FROM = 0.02  # The chance from which a third or fourth product is worth a shopper's look.
 
 
 @dataclass(frozen=True, eq=False)
-class Weighing:
-    """`chances` (candidates,) assume that the product is among them, and `present` is the chance of that.
+class Decision:
+    """`chances` (candidates,) say which candidate the photo shows, if any. The best of its variants stands for each.
 
-    `exact` is the chance that it is the best candidate, a variant of that, or one of its `twins`, which are places.
+    `exact` is the chance that it is the best one or one of its `twins`, which are places. `related` is the chance
+    that it is that, another candidate, or a sibling of theirs.
     """
 
+    candidates: Sequence[Candidate]
+    stored: Sequence[StoredProduct]
     chances: np.ndarray
     exact: float
-    present: float
+    related: float
     twins: tuple[int, ...] = ()
 
     @property
@@ -46,58 +46,68 @@ class Weighing:
         """The chance that the best candidate is the product."""
         return self.exact / (1 + len(self.twins))
 
-    @property
-    def in_doubt(self) -> bool:
-        """Whether more evidence could change the answer, and so is worth its time."""
-        return self.exact < _SURE and self.present > _HOPELESS_BELOW
+    def verdict(self, match_from: float = MATCH_FROM) -> Verdict:
+        return "match" if self.confidence >= match_from else "choose" if self.related >= _NONE_BELOW else "none"
 
-    @property
-    def verdict(self) -> Verdict:
-        return "match" if self.confidence >= MATCH_FROM else "choose" if self.present >= NONE_BELOW else "none"
+    def offered(self, match_from: float = MATCH_FROM) -> list[int]:
+        """The places of the candidates that the verdict puts before the shopper, best first."""
+        return {"match": [self.best], "choose": self._contenders(), "none": []}[self.verdict(match_from)]
 
-    def contenders(self) -> list[int]:
-        """The places of the few candidates that it might be, best first. A choice has two, if there are two."""
+    def narrowed(self, has_words: np.ndarray) -> "Decision":
+        """Typed words choose among the contenders. Words that none of those has may be true all the same."""
+        contending = np.isin(np.arange(len(has_words)), [*self._contenders(), *self.twins])
+        if not (has_words & contending).any():
+            return self
+        chances = self.chances * np.where(contending, np.where(has_words, 1, 0.01), 0.001 * has_words + 1e-6)
+        alike, best = {place for place in (self.best, *self.twins) if has_words[place]}, int(chances.argmax())
+        exact, twins = (
+            (self.exact, alike - {best}) if best in alike else (float(self.chances[best]) * self.exact, set())
+        )
+        return dataclasses.replace(self, chances=chances / chances.sum(), exact=exact, twins=tuple(twins))
+
+    def _contenders(self) -> list[int]:
+        """The few that it might be. A choice has two, if there are two."""
         order = [place for place in np.argsort(-self.chances, kind="stable").tolist() if self.chances[place]]
-        if self.exact >= MATCH_FROM:
+        if self.twins and self.exact >= MATCH_FROM:
             return [place for place in order if place == self.best or place in self.twins][:MAX_CHOICES]
-        return [
-            place for rank, place in enumerate(order[:MAX_CHOICES]) if rank < 2 or self.chances[place] >= _CHOICE_FROM
-        ]
+        return order[:2] + [place for place in order[2:MAX_CHOICES] if self.chances[place] >= _CHOICE_FROM]
 
 
-def weigh(evidence: Evidence, calibration: Calibration) -> Weighing:
-    given, weights = inputs.of_candidates(evidence, calibration.trust), calibration.weights
-    odds = ranking_odds(given, weights)
-    chances, twins = special.softmax(odds), evidence.twins[odds.argmax()]
-    alike = twins | evidence.variants[odds.argmax()]
-    leaders = np.where(evidence.variants, odds, -np.inf).argmax(1)  # The best of its variants stands for each.
-    pooled = np.bincount(leaders, chances, len(odds))
-    best = inputs.of_the_best(given, odds, alike)
-    exact, present = (
-        float(special.expit(total(weights[f"{name} {stage(given)}"], best))) for name in ("exact", "present")
-    )
-    exact = min(exact, float(chances[alike].sum()))
-    return Weighing(pooled, exact, max(exact, present), tuple(np.unique(leaders[twins]).tolist()))
+def decide(evidence: Sequence[Evidence], given: inputs.Inputs, weights: Weights) -> Decision:
+    """`given` are the inputs for the `evidence`."""
+    chances = special.softmax(total(weights["rank"], given))
+    leaders = _leaders([each.stored for each in evidence], chances)
+    chances = np.bincount(leaders, chances, len(evidence))
+    best = int(chances.argmax())
+    twins = np.unique(leaders[list(evidence[best].twins)]).tolist()
+    agrees, related = float(check(given, weights)[best]), float(special.expit(total(weights["related"], given)[best]))
+    exact = agrees * float(chances[[best, *twins]].sum())
+    candidates, stored = [each.candidate for each in evidence], [each.stored for each in evidence]
+    return Decision(candidates, stored, chances, exact, max(agrees, related), tuple(twins))
 
 
-def worth_overlaying(evidence: Evidence, weighing: Weighing) -> list[int]:
-    """The places of the candidates in contention, and of any that the words prefer."""
-    order = np.argsort(-weighing.chances, kind="stable").tolist()
-    found = evidence.words.found
-    dissent = [int(found.argmax())] if found.max() > found[order[0]] + 0.5 else []
-    return list(dict.fromkeys(order[:1] + dissent + [p for p in order if weighing.chances[p] > _CHOICE_FROM / 4]))[
-        :_OVERLAID
-    ]
+def check(given: inputs.Inputs, weights: Weights) -> np.ndarray:
+    """(candidates,): the chance that each one's own label is what the photo shows.
+
+    It must look the same, and no word may speak against it: the best picture cannot make up for another year. The
+    lead over rivals has no say, since a missing product lengthens its sibling's lead.
+    """
+    return special.expit(total(weights["picture"], given)) * special.expit(total(weights["words"], given))
 
 
-def stage(given: inputs.Inputs) -> str:
-    return "overlaid" if "aligned" in given else "plain"
-
-
-def ranking_odds(given: inputs.Inputs, weights: Weights) -> np.ndarray:
-    """(candidates,) in logarithms. A poor overlay is no worse than one that fails."""
-    return total(weights["ranking"], given) + (total(weights["overlay"], given).clip(0) if "aligned" in given else 0)
+def by_barcode(candidates: Sequence[Candidate], stored: Sequence[StoredProduct]) -> Decision:
+    """It is one of the products that have the code. If they are several, they are twins."""
+    leaders = np.unique(_leaders(stored, np.array([candidate.cosine for candidate in candidates])))
+    chances = np.bincount(leaders, minlength=len(stored)) / len(leaders)
+    return Decision(candidates, stored, chances, exact=1, related=1, twins=tuple(leaders[1:].tolist()))
 
 
 def total(weights: Mapping[str, float], given: inputs.Inputs) -> np.ndarray:
+    """(candidates,) in log-odds."""
     return np.sum([weight * given[name] for name, weight in weights.items()], axis=0)
+
+
+def _leaders(stored: Sequence[StoredProduct], scores: np.ndarray) -> np.ndarray:
+    """(candidates,): the place of the best of each one's variants."""
+    families = np.array([entry.family for entry in stored])
+    return np.where(families[:, None] == families, scores, -np.inf).argmax(1)

@@ -1,150 +1,137 @@
 """Fits the verdict's weights to the evidence that searches gather for labelled photos."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
 
-from packlens.encoder.calibration import Trust, Weights
+from packlens.encoder.calibration import Weights
 from packlens.search import verdict
-from packlens.search.assessment import Assessment
 from packlens.search.evidence import inputs
-from packlens.search.evidence.record import Evidence
 from packlens.search.photo import looks
 from packlens.search.photo.looks import Look
+from packlens.search.photo.sighting import sight
 from packlens.search.snapshot import Snapshot
 
-Signs = Mapping[str, tuple[int | None, int | None]]
-
-# Each input with the sign that its weight may have, so that no fit can make a worse photo the better match.
-FOR, AGAINST, EITHER = (0, None), (None, 0), (None, None)
-
-
-def _signs(helping: str, harming: str = "", either: str = "") -> dict[str, tuple[int | None, int | None]]:
-    groups = ((helping, FOR), (harming, AGAINST), (either, EITHER))
-    return {name: sign for names, sign in groups for name in names.split(", ") if name}
+# Each input with the bounds of its weight, so that no fit can make a worse photo the better match.
+Bounds = Mapping[str, tuple[int | None, int | None]]
+_START: Bounds = {"start": (None, None)}
+_SIGNS: Bounds = dict.fromkeys(("missing", "stray", "swapped", "replaced"), (None, 0))
 
 
-_WORDS_FOR = "found, trusted found, trusted named, trusted share, full share, expected"
-_WORDS_AGAINST = "missing, trusted stray, misnamed, trusted misnamed, renumbered"
-_LAID_FOR = "inliers, trusted inliers, sibling pattern, sharp, colour, sibling colour"
-_LAID_AGAINST = "clash, contradicted, sibling aligned"
-RANKING = _signs(f"cosine, nearness, title, trusted title, title fit, {_WORDS_FOR}", _WORDS_AGAINST)
-OVERLAY = _signs(f"pattern, {_LAID_FOR}", _LAID_AGAINST, "aligned")
-PLAIN = _signs(
-    f"cosine, high cosine, learnt cosine, bare cosine, title fit, trusted title fit, {_WORDS_FOR}, lead, short lead",
-    f"{_WORDS_AGAINST}, foreign, swapped, unsupported",
-    "one, packshot, learnt, siblings, unseen label, printed, legible",
+def _helping(*names: str) -> Bounds:
+    return dict.fromkeys(names, (0, None))
+
+
+INPUTS: Mapping[str, Bounds] = {
+    "rank": {**_helping("likeness", "overlay", "colour", "found", "named"), **_SIGNS},
+    "picture": {**_START, **_helping("likeness", "overlay", "named")},
+    "words": {**_START, **_SIGNS},
+    "related": {**_START, **_helping("likeness", "points", "meaning", "named", "coarse"), "swapped": (None, 0)},
+}
+_NO_OBJECTION: Weights = {"words": {"start": 3}}  # Where a first fit is drawn to: without a sign, the words agree.
+_HOPELESS = (
+    0.002  # A few photos show only a pack's back. No weights get those right, so they must not flatten the rest.
 )
-OVERLAID = PLAIN | _signs(_LAID_FOR, _LAID_AGAINST, "aligned")
-_SIBLINGS = 0.1  # To offer a missing product's sibling does less harm than to deny a product that is there.
+# To the question whether a photo is related, unrelated goods count for more, and a sibling or a miss for less.
+_UNRELATED, _UNCLEAR = 3, 0.3
+
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From weights to a value and its slope."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One stage of one search. `right` (candidates,) marks the product, and `weight` is how much it counts.
+    """One look at one labelled photo, and the `weight` with which it counts.
 
-    A `sibling` is a photo of an unstocked product whose kind is stocked.
+    `right` (candidates,) marks the product. `alike` (candidates, candidates) marks each candidate with its variants
+    and twins. `related` says that the catalog has the product or a sibling of it, and is None where that is unknown.
     """
 
-    evidence: Evidence
-    trust: Trust
+    given: inputs.Inputs
     right: np.ndarray
-    sibling: bool = False
+    alike: np.ndarray
+    related: bool | None
     weight: float = 1.0
 
 
 def samples(
-    snapshot: Snapshot, look: Look, right: Set[int], without: Set[int] = frozenset(), sibling: bool = False
-) -> Iterator[Sample]:
-    """Every stage that a search may reach, for the keys of the `right` products, in a catalog `without` some."""
-    stages = [Assessment.of(snapshot, each, without) for each in (look, looks.at_label(snapshot.model, look)) if each]
-    for seen in (*stages, stages[-1].with_geometry(snapshot)):
-        marked = np.array([candidate.product in right for candidate in seen.candidates])
-        yield Sample(seen.evidence, snapshot.model.calibration.trust, marked, sibling)
+    snapshot: Snapshot, glance: Look, right: Set[int], related: bool | None, without: Set[int] = frozenset()
+) -> list[Sample]:
+    """Of the glance and the look at the label, which together count once. `right` and `without` are product keys."""
+    seen = [sight(snapshot, look, without=without) for look in (glance, looks.at_label(snapshot.model, glance)) if look]
+    found = []
+    for each in seen:
+        families = np.array([evidence.stored.family for evidence in each.evidence])
+        alike = [np.isin(families, families[[place, *evidence.twins]]) for place, evidence in enumerate(each.evidence)]
+        marked = [evidence.stored.key in right for evidence in each.evidence]
+        found.append(Sample(each.given, np.array(marked), np.array(alike), related, 1 / len(seen)))
+    return found
 
 
-def fit(gathered: Sequence[Sample], prior: Weights | None = None, pull: float = 0.1) -> Weights:
+def fit(gathered: Sequence[Sample], prior: Weights = _NO_OBJECTION, pull: float = 0.1) -> Weights:
     """Weights that stay near a `prior`, or near zero, by a `pull` in units of one sample."""
-    given = [inputs.of_candidates(sample.evidence, sample.trust) for sample in gathered]
-    weights = _fit_ranking(gathered, given, prior or {}, pull)
-    for stage, signs in (("plain", PLAIN), ("overlaid", OVERLAID)):
-        rows = [
-            _outcome(s, each, weights) for s, each in zip(gathered, given, strict=True) if verdict.stage(each) == stage
-        ]
-        best, exact, present, counts, siblings = zip(*rows, strict=True)
-        unled = {name: sign for name, sign in signs.items() if "lead" not in name}
-        lighter = counts * np.where(siblings, _SIBLINGS, 1)
-        for name, problem in (
-            (f"exact {stage}", (signs, exact, counts)),
-            (f"present {stage}", (unled, present, lighter)),
-        ):
-            weights[name] = _fit_chance(best, *problem, (prior or {}).get(name, {}), pull)
-    return weights
+    weights = _minimised(_ranking_loss([each for each in gathered if each.right.any()]), ["rank"], prior, pull)
+    winners, shares, exact = [], np.zeros(len(gathered)), np.zeros(len(gathered), bool)
+    for row, sample in enumerate(gathered):
+        chances = special.softmax(verdict.total(weights["rank"], sample.given))
+        best = chances.argmax()
+        winners.append({name: values[best] for name, values in sample.given.items()})
+        shares[row], exact[row] = chances[sample.alike[best]].sum(), sample.right[sample.alike[best]].any()
+
+    def fitted(parts: list[str], truth: np.ndarray, most: np.ndarray, counts: np.ndarray) -> Weights:
+        values = [np.array([[winner[name] for name in INPUTS[part]] for winner in winners]) for part in parts]
+        return _minimised(_chance_loss(values, truth, most, counts), parts, prior, pull)
+
+    counts = np.array([sample.weight for sample in gathered])
+    related, known = np.array([(bool(sample.related), sample.related is not None) for sample in gathered]).T
+    clearness = known * np.select([exact, related], [1, _UNCLEAR], _UNRELATED)
+    checking = fitted(["picture", "words"], exact, shares, counts)
+    return {**weights, **checking, **fitted(["related"], related, np.ones(len(counts)), counts * clearness)}
 
 
-def _outcome(sample: Sample, given: inputs.Inputs, weights: Weights) -> tuple[inputs.Inputs, bool, bool, float, bool]:
-    odds, evidence = verdict.ranking_odds(given, weights), sample.evidence
-    alike = (evidence.twins | evidence.variants)[odds.argmax()]
-    best = inputs.of_the_best(given, odds, alike)
-    return best, bool(sample.right[alike].any()), bool(sample.right.any()), sample.weight, sample.sibling
-
-
-def _fit_ranking(
-    gathered: Sequence[Sample], given: Sequence[inputs.Inputs], prior: Weights, pull: float
-) -> dict[str, Mapping[str, float]]:
-    signs, ranked = RANKING | OVERLAY, [pair for pair in zip(gathered, given, strict=True) if pair[0].right.any()]
-    width = max((len(sample.right) for sample, _ in ranked), default=1)
-    values, (truth, listed) = np.zeros((len(ranked), width, len(signs))), np.zeros((2, len(ranked), width))
-    for row, (sample, each) in enumerate(ranked):
+def _ranking_loss(ranked: Sequence[Sample]) -> Loss:
+    width, counts = max((len(each.right) for each in ranked), default=1), np.array([each.weight for each in ranked])
+    values, (truth, listed) = np.zeros((len(ranked), width, len(INPUTS["rank"]))), np.zeros((2, len(ranked), width))
+    for row, sample in enumerate(ranked):
         count = len(sample.right)
-        values[row, :count] = np.column_stack([each.get(name, np.zeros(count)) for name in signs])
+        values[row, :count] = np.column_stack([sample.given[name] for name in INPUTS["rank"]])
         truth[row, :count], listed[row, :count] = sample.right, 1
-    counts, overlay = np.array([sample.weight for sample, _ in ranked]), np.isin(list(signs), list(OVERLAY))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        laid = values @ (weights * overlay)
-        chances = special.softmax(values @ (weights * ~overlay) + laid.clip(0) - 1e3 * (1 - listed), axis=1)
+        chances = special.softmax(np.where(listed, values @ weights, -np.inf), axis=1)
         right = (chances * truth).sum(1, keepdims=True)
-        # A few photos show only a pack's back. No weights get those right, so they must not flatten the others.
-        slope = counts[:, None] * chances * (right - truth) / (right + 0.002)
-        slopes = np.einsum("qc,qcw->w", slope, values), np.einsum("qc,qcw->w", slope * (laid > 0), values)
-        return -counts @ np.log(right[:, 0] + 0.002), np.where(overlay, slopes[1], slopes[0])
+        slope = counts[:, None] * chances * (right - truth) / (right + _HOPELESS)
+        return -counts @ np.log(right[:, 0] + _HOPELESS), np.einsum("qc,qcw->w", slope, values)
 
-    fitted = _minimised(loss, signs, {**prior.get("ranking", {}), **prior.get("overlay", {})}, pull)
-    return {
-        group: {n: w for n, w in fitted.items() if n in names}
-        for group, names in (("ranking", RANKING), ("overlay", OVERLAY))
-    }
+    return loss
 
 
-def _fit_chance(
-    best: Sequence[inputs.Inputs],
-    signs: Signs,
-    truth: Sequence[bool],
-    counts: Sequence[float] | np.ndarray,
-    prior: Mapping[str, float],
-    pull: float,
-) -> dict[str, float]:
-    agreeing = np.array([[each[name] for name in signs] for each in best]) * np.where(truth, 1, -1)[:, None]
+def _chance_loss(values: Sequence[np.ndarray], truth: np.ndarray, most: np.ndarray, counts: np.ndarray) -> Loss:
+    """Of a chance that is `most` times some logistic regressions, each on its own values (samples, inputs)."""
+    ends = np.cumsum([part.shape[1] for part in values])[:-1]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = agreeing @ weights
-        return float(counts @ np.logaddexp(0, -odds)), -(counts * special.expit(-odds)) @ agreeing
+        factors = [special.expit(part @ own) for part, own in zip(values, np.split(weights, ends), strict=True)]
+        chance = most * np.prod(factors, axis=0)
+        of_truth = np.where(truth, chance, 1 - chance) + 1e-9
+        slope = counts * np.where(truth, -1, 1) * chance / of_truth
+        slopes = [slope * (1 - factor) @ part for factor, part in zip(factors, values, strict=True)]
+        return float(-counts @ np.log(of_truth)), np.concatenate(slopes)
 
-    return _minimised(loss, signs, prior, pull)
+    return loss
 
 
-def _minimised(
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], signs: Signs, prior: Mapping[str, float], pull: float
-) -> dict[str, float]:
-    centre = np.array([prior.get(name, 0.0) for name in signs])
+def _minimised(loss: Loss, parts: Sequence[str], prior: Weights, pull: float) -> Weights:
+    """The `loss` takes the weights of all the parts in one array."""
+    names = [(part, name) for part in parts for name in INPUTS[part]]
+    centre = np.array([prior.get(part, {}).get(name, 0.0) for part, name in names])
 
     def pulled(weights: np.ndarray) -> tuple[float, np.ndarray]:
         value, slope = loss(weights)
         return value + pull * (weights - centre) @ (weights - centre), slope + 2 * pull * (weights - centre)
 
-    start = centre if prior else np.array([sign != AGAINST for sign in signs.values()], float)
-    fitted = optimize.minimize(pulled, start, jac=True, bounds=list(signs.values())).x
-    return {name: round(float(weight), 2) for name, weight in zip(signs, fitted, strict=True) if abs(weight) >= 0.01}
+    best = optimize.minimize(pulled, centre, jac=True, bounds=[INPUTS[part][name] for part, name in names]).x
+    fitted = dict(zip(names, (best.round(2) + 0).tolist(), strict=True))
+    return {part: {name: fitted[part, name] for name in INPUTS[part]} for part in parts}

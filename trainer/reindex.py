@@ -1,5 +1,6 @@
 """Rebuilds the live model, perhaps on another backbone or reader, beside the live one. Hold the writer's lock."""
 
+from packlens.encoder.calibration import Calibration
 from packlens.indexer import swap
 from packlens.indexer.extract.additions import add_labels
 from packlens.indexer.extract.missing import extract_missing
@@ -7,7 +8,8 @@ from packlens.indexer.loaded_model import ModelLoader
 from packlens.indexer.reader_choice import choose_reader, is_chosen, remember_choice
 from packlens.indexer.store import models, products
 from packlens.indexer.store.database import batches
-from packlens.records import Progress
+from packlens.records import Progress, as_json
+from packlens.trainer.own_calibration import calibrate_candidate
 
 
 def reindex(
@@ -21,7 +23,7 @@ def reindex(
     """A trained model is trained again where its features change, and copied where they do not."""
     with loader.store.read() as connection:
         live = loader.load(connection)
-        record, learnt = models.training_record(connection, live.record), live.learnt(connection)
+        record = models.training_record(connection, live.record)
         listed = (
             entry.product
             for chunk in batches(products.keys(connection))
@@ -42,11 +44,9 @@ def reindex(
         files = live.files()
         with loader.store.write() as connection:
             copy = models.add_candidate(connection, extraction, extractor.fingerprint, files, record)
-            models.calibrate(
-                connection, copy, live.record.calibration if extraction == live.record.extraction else None
-            )
-            models.mark_learnt(connection, copy, products.by_keys(connection, learnt))
+            if files:
+                models.calibrate(connection, copy, as_json(Calibration(live.calibration.trust)))
+    swap.catch_up(loader, "candidate", progress)
+    calibrate_candidate(loader, progress)
     if keep:
         swap.swap_in(loader, "candidate", progress, renewal=extraction == live.record.extraction)
-    else:
-        swap.catch_up(loader, "candidate", progress)

@@ -20,7 +20,7 @@ from packlens.webui.pages import results, shop
 from packlens.webui.pages.carried import MAX_FIELD
 from packlens.webui.pages.formats import add_formats
 from packlens.webui.pages.languages import translate
-from packlens.webui.pages.manage import account, jobs, products, shoppers
+from packlens.webui.pages.manage import account, explain, jobs, products, shoppers
 from packlens.webui.pages.manage.repeats import Repeats
 from packlens.webui.pages.manage.seen import fingerprint
 from packlens.webui.site import Site
@@ -56,7 +56,8 @@ def create_app(catalog: Catalog, options: Options | None = None) -> APIFlask:
     app.url_map.merge_slashes = False
     site.metrics.watch(app)
     apis = [jobs_api.api, search_api.api, products_api.api, feedback_api.api]
-    for blueprint in (*apis, shop.pages, results.pages, account.pages, products.pages, jobs.pages, shoppers.pages):
+    managers = [account.pages, products.pages, jobs.pages, shoppers.pages, explain.pages]
+    for blueprint in (*apis, shop.pages, results.pages, *managers):
         app.register_blueprint(blueprint)
     spec.describe(app, apis)
     translate(app, options.translations)

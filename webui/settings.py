@@ -14,13 +14,15 @@ from packlens.indexer.store.settings import Settings
 class Shopfront:
     """`published` names the attributes that shoppers may see and filter by; `origins` may call the API.
 
-    With `feedback`, shoppers may say whether an answer was right.
+    With `feedback`, shoppers may say whether an answer was right. `match_from` is the confidence from which a
+    verdict is `match`, where it is not the default.
     """
 
     name: str = "packlens"
     published: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()
     feedback: bool = False
+    match_from: float | None = None
 
     def publishes(self, attribute: str) -> bool:
         return folded(attribute) in map(folded, self.published)

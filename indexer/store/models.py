@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 import hashlib
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from packlens.encoder.features import Extraction
 from packlens.errors import NotFoundError
 from packlens.indexer.store import changes
-from packlens.indexer.store.schema import features, files, learnt, models, titles
+from packlens.indexer.store.schema import features, files, models, titles
 
 State = Literal["live", "previous", "candidate"]
 
@@ -94,15 +94,6 @@ def add_candidate(
 
 def calibrate(connection: sa.Connection, model: Model, calibration: Mapping[str, Any] | None) -> None:
     connection.execute(models.update().where(models.c.key == model.key).values(calibration=calibration))
-
-
-def learnt_products(connection: sa.Connection, model: Model) -> frozenset[int]:
-    return frozenset(connection.scalars(sa.select(learnt.c.product).where(learnt.c.model == model.key)))
-
-
-def mark_learnt(connection: sa.Connection, model: Model, product_keys: Collection[int]) -> None:
-    if product_keys:
-        connection.execute(learnt.insert(), [{"model": model.key, "product": key} for key in product_keys])
 
 
 def renew_tokens(connection: sa.Connection) -> None:

@@ -182,8 +182,8 @@ terms = _table(
     sa.Index("ix_terms_product", "product", "model"),
 )
 
-# The products of which a model's training saw many photos.
-learnt = _table("learnt", _owner("model", primary_key=True), _owner("product", primary_key=True, index=True))
+# The photos that the manager calibrated on. No search reads them.
+labelled = _table("labelled", _column("jpeg", sa.LargeBinary), _column("ids", Json), _column("kind"), counted=True)
 
 jobs = _table(
     "jobs",

@@ -1,4 +1,4 @@
-"""Catalog format 3: imports that delete nothing and can be undone, and sales whose times have a zone."""
+"""Catalog format 3: imports that delete nothing and can be undone, sales whose times have a zone, and one verdict."""
 
 import json
 from datetime import UTC, datetime
@@ -19,6 +19,7 @@ def upgrade() -> None:
     _tables()
     _changes_from_format_1()
     _sale_times()
+    _calibrations()
     for name, text in _run("SELECT name, record FROM sources").all():
         record = json.loads(text) | {"ending": {}}
         del record["stamp"]
@@ -73,6 +74,15 @@ def _sale_times() -> None:
         kept = json.loads(text)
         kept |= {part: _zoned(kept[part]) for part in ("product", "original")}
         _run('UPDATE withdrawn SET "row" = :kept WHERE id = :name', kept=json.dumps(kept), name=name)
+
+
+def _calibrations() -> None:
+    """A model keeps the scale of its cosines. Weights that a manager fitted were for other evidence, and go."""
+    op.drop_table("learnt")
+    counted("labelled", *columns("jpeg", sa.LargeBinary), *columns("ids kind"))
+    for key, text in _run("SELECT key, calibration FROM models WHERE calibration <> 'null'").all():
+        scale = {name: value for name, value in json.loads(text)["trust"].items() if name in ("unrelated", "same")}
+        _run("UPDATE models SET calibration = :kept WHERE key = :key", kept=json.dumps({"trust": scale}), key=key)
 
 
 def _zoned(product: Any) -> Any:

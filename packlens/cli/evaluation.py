@@ -31,6 +31,8 @@ def summary(evaluation: "Evaluation") -> list[str]:
         lines += [f"Of the kind '{kind}':", *_figures(answers.titled())]
     if bands := {f"{b.low} to {b.high}%, {b.stated:.1f}% on average": b.right for b in evaluation.confidence}:
         lines += ["First result right, by the confidence that was stated:", *_figures(bands)]
+    if rows := {f"From {t.match_from}": f"{t.right} right; {t.wrong} wrong" for t in evaluation.thresholds}:
+        lines += ["Matches at other settings of --match-from, of the stocked photos and of all:", *_figures(rows)]
     lines += ["", f"Measured the {evaluation.model}.", *evaluation.warnings]
     if evaluation.absent:
         lines.append(f"Queries with an id that the catalog lacks, which count as misses: {evaluation.absent:,}.")

@@ -10,7 +10,7 @@ from packlens.cli import common
 
 if TYPE_CHECKING:
     from packlens.catalog import Catalog
-    from packlens.trainer.train import TrainReport
+    from packlens.trainer.adoption import TrainReport
 
 backbone_option = click.option(
     "--backbone", metavar="NAME", help="A SigLIP, DINOv2, timm or torchvision model, by name or folder."
@@ -31,7 +31,14 @@ def summary(report: "TrainReport") -> list[str]:
         if report.trained
         else "Training did not help, so the model is untrained."
     )
-    return [*lines, outcome]
+    lines.append(outcome)
+    if report.calibrated:
+        lines.append(f"Calibrated again on {report.calibrated:,} labelled photos.")
+    for name, tally in report.tests.items():
+        lines.append(f"The {name} model {tally}.")
+    if report.worse:
+        lines.append("The new model did worse, and waits. To use it all the same: packlens reindex --model candidate")
+    return lines
 
 
 def _blocks(text: str) -> int:
@@ -70,14 +77,15 @@ def recipe_options(function: Callable[..., None]) -> Callable[..., None]:
 @common.command("train")
 @recipe_options
 @click.option("--resume", is_flag=True, help="Continue an interrupted run with the same options from its checkpoint.")
+@click.option("--reset", is_flag=True, help="Forget the word vectors from a file, and the calibration's photos.")
 @_candidate_option
-def train(catalog: "Catalog", as_json: bool, resume: bool, candidate: bool, **options: Any) -> None:
+def train(catalog: "Catalog", as_json: bool, resume: bool, reset: bool, candidate: bool, **options: Any) -> None:
     """Train the fusion network on the stored features, or fine-tune the backbone too, and search with it."""
     catalog.require_products()
     from packlens.trainer.recipe import preset
 
     with common.progress_bar() as progress:
-        report = catalog.train(preset(**options), resume=resume, keep=not candidate, progress=progress)
+        report = catalog.train(preset(**options), resume=resume, keep=not candidate, reset=reset, progress=progress)
     common.present(as_json, report, *summary(report))
 
 

@@ -40,6 +40,8 @@ def _attributes(context: click.Context, parameter: click.Parameter, pairs: tuple
 @click.option("--like", metavar="ID", help="Find products like this one.")
 @click.option("--crop", type=crop_box, metavar="L,T,R,B", help="Search a box, in fractions of the photo.")
 @click.option("--all", is_flag=True, help="Find every product in the photo.")
+@click.option("--explain", is_flag=True, help="Show the evidence for each result.")
+@click.option("--match-from", type=click.FloatRange(0, 1, min_open=True), metavar="P", help="How sure a match must be.")
 @click.option("--top", default=10, type=click.IntRange(1), show_default=True)
 @click.option("--category", multiple=True, metavar="NAME", help="With its subcategories. Any number of times.")
 @click.option("--brand", multiple=True, metavar="NAME", help="Any number of times.")
@@ -80,6 +82,9 @@ def _lines(photo: str | None, result: "SearchResult") -> list[str]:
     names = {hit.id: hit.title or hit.id for hit in result.results}
     if result.verdict == "match" and not result.hidden:
         headline = f"match: {names[result.results[0].id]}" + (f" (barcode {result.barcode})" if result.barcode else "")
+    elif lacked := result.unstocked:
+        stocked = f"{names[result.results[0].id]} [{lacked.stocked}]"
+        headline = f"choose: the catalog lacks {f'the {lacked.seen}' if lacked.seen else 'this one'}. It has {stocked}"
     elif result.verdict == "choose" and result.choices:
         options = (names.get(c.id, c.id) + (f" [{' '.join(c.words)}]" if c.words else "") for c in result.choices)
         headline = f"choose: {' or '.join(options)}?"
@@ -91,8 +96,7 @@ def _lines(photo: str | None, result: "SearchResult") -> list[str]:
         headline = f"{len(result.results)} results"
     lines = [f"{photo}: {headline}" if photo else headline]
     if result.words:
-        words = sorted(result.words, key=lambda word: -word.weight)
-        lines.append("  Words: " + ", ".join(f"{word.text} {word.weight:.2f}" for word in words))
+        lines.append("  Words: " + " ".join(word.text for word in result.words))
     sections = [_section("Nearest", result.results), _section(f"In {result.category}", result.same_category)]
     first, second = sections[::-1] if result.category_sure and result.verdict != "match" else sections
     lines += _section("Sold out. In stock instead", result.alternatives) + first + second
@@ -100,7 +104,12 @@ def _lines(photo: str | None, result: "SearchResult") -> list[str]:
         box = ",".join(f"{edge:.0f}" for edge in region.box)
         shown = {"match": 1, "choose": MAX_CHOICES}.get(region.verdict or "", 0)
         lines += _section(f"At {box}, {region.verdict}", region.results[:shown]) or [f"  At {box}, none"]
-    return lines
+    return lines + [line for hit in result.results[:MAX_CHOICES] for line in _evidence(hit)]
+
+
+def _evidence(hit: "Hit") -> list[str]:
+    facts = hit.evidence.titled() if hit.evidence else {}
+    return [f"  Evidence for {hit.title or hit.id}:", *(f"    {k:<15}{v}" for k, v in facts.items())] if facts else []
 
 
 def _section(heading: str, hits: Sequence["Hit"]) -> list[str]:

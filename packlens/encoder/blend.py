@@ -1,5 +1,7 @@
 """How a photo's parts and its product's title enter the fusion network, and its print joins the result."""
 
+import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,10 +9,26 @@ import safetensors.numpy
 
 from packlens.encoder.arrays import unit
 from packlens.encoder.features import Features, Title
+from packlens.encoder.views import FEW_VIEWS
 from packlens.encoder.words.lexicon import Lexicon
 from packlens.encoder.words.terms import terms, weighted_terms
 
 _SHARES = ("label", "views", "title", "words")
+_OWN = 0.25  # Of a scene's own features, beside its product's packshots'. Chosen on training photos of look-alikes.
+
+
+def anchored(photos: Sequence[Features]) -> list[Features]:
+    """One product's photos, with each scene drawn towards the product's packshots.
+
+    Any two photos from one shop look alike. Left as it is, a scene would draw the shoppers' photos of other products.
+    """
+    packshots = [unit(Blend().visual(photo)) for photo in photos if photo.packshot]
+
+    def drawn(scene: Features) -> Features:
+        mixed = _OWN * unit(Blend().visual(scene)) + (1 - _OWN) * np.mean(packshots, 0)
+        return dataclasses.replace(scene, visual=mixed, label=None, views=scene.views[:0])
+
+    return [drawn(photo) if packshots and not photo.packshot else photo for photo in photos]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +37,7 @@ class Blend:
     `words` is the print's share of a cosine beside the network's 1. The defaults are an untrained model's.
     """
 
-    label: float = 1.0
+    label: float = 1.5
     views: float = 2.0
     title: float = 0.0
     words: float = 0.0
@@ -30,8 +48,9 @@ class Blend:
         """(width,), about as long as the whole photo's feature. A query has no `title`, and a catalog photo does."""
         real = unit(features.real)
         mean = (real[0] + self.label * real[-1]) / (1 + self.label)
-        if len(features.views):
-            mean += (unit(features.views).mean(0) - mean) * self.views / (1 + self.label + self.views)
+        # Only the first views, which a product has from the day it is added, so that training gives none an edge.
+        if len(views := features.views[:FEW_VIEWS]):
+            mean += (unit(views).mean(0) - mean) * self.views / (1 + self.label + self.views)
         if title and title.meaning is not None:
             mean += self.title * (unit(title.meaning) - self.title_centre)
         return mean * np.linalg.norm(features.visual)

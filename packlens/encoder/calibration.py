@@ -4,34 +4,25 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import Any, Literal
+from typing import Any
 
 Weights = Mapping[str, Mapping[str, float]]
 """Of each regression, by the names of its inputs."""
 
-Kind = Literal["untrained", "pooled", "drawn", "photographed"]
-"""How a model knows its products: not at all; by what varies between pictures of any; or each as a class, from
-synthetic views or from several photos. The same cosine means something else under each."""
-
-SHIPPED: dict[Kind, Weights] = json.loads(resources.files(__package__).joinpath("calibration.json").read_bytes())
+SHIPPED: Weights = json.loads(resources.files(__package__).joinpath("calibration.json").read_bytes())
 
 
 @dataclass(frozen=True)
 class Trust:
     """What `train` measures of a catalog. The defaults, those of a typical one, serve an untrained model.
 
-    `unrelated` and `same` are a descriptor's usual cosines to other products and to its own.
-
-    The rest are from 0 to 1: how often a photo's meaning picks its own title among its neighbours', how often its
-    words do, and how seldom a neighbour's label can be laid over it.
+    The first `width` numbers of a descriptor tell products apart, or all of them if it is None. `unrelated` and
+    `same` are the usual cosines of that part of a shopper's photo to other products and to its own.
     """
 
-    kind: Kind = "untrained"
     unrelated: float = 0.6
     same: float = 0.88
-    titles: float = 0.5
-    words: float = 0.5
-    geometry: float = 0.5
+    width: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +34,7 @@ class Calibration:
 
     @property
     def weights(self) -> Weights:
-        return self.own or SHIPPED[self.trust.kind]
+        return self.own or SHIPPED
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Calibration":

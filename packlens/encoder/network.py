@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _PAPER_WIDTH = 512
-MAX_WIDTH = 128  # Of a level under cosine heads. It has one dimension per class up to this.
+_CATEGORY_WIDTH = 128  # Under cosine heads, the categories' level has one dimension per class up to this.
 _SCALE, _TEXT_SCALE = 16, 8  # From cosines to logits, chosen on validation photos.
 # A category's f_c is drawn towards the centres of its likely classes, which adds half a point of validation mAP.
 # A product's is not: that would merge a product added after training with its nearest sibling.
@@ -59,15 +59,17 @@ class WordAttention(nn.Module):
 
 
 class Level(nn.Module):
-    """Fusion and the three heads for one kind of label, products or categories."""
+    """Fusion and the three heads for one kind of label, products or categories. `width` is that under cosine heads."""
 
     gate: Tensor
 
-    def __init__(self, architecture: Architecture, visual_width: int, word_width: int, classes: int) -> None:
+    def __init__(
+        self, architecture: Architecture, visual_width: int, word_width: int, classes: int, width: int
+    ) -> None:
         super().__init__()
         self.architecture = architecture
         self.cosine = architecture.heads == "cosine"
-        width = min(classes, MAX_WIDTH) if self.cosine else _PAPER_WIDTH
+        width = width if self.cosine else _PAPER_WIDTH
         self._halves = architecture.fusion == "concat" and architecture.branches == "both"
         as_paper = not self.cosine and architecture.fusion == "concat"
         self.visual = nn.Linear(visual_width, width, bias=False)
@@ -133,30 +135,27 @@ class Level(nn.Module):
 class FusionNetwork(nn.Module):
     """Maps a visual feature (batch, D), word vectors (batch, N, E) and confidences (batch, N) to a descriptor.
 
-    The descriptor joins each level's f_c and, where `shares` has "backbone", the whitened visual feature, which
-    keeps what the labels did not ask for and serves products added later. Each part is scaled so that it gives
-    its share of a cosine.
+    The descriptor joins each level's f_c, scaled so that it gives its share of a cosine. The products' level is as
+    wide as the visual feature, so that it has room for products that training never saw.
     """
 
     mean: Tensor
-    whitening: Tensor
 
     def __init__(self, architecture: Architecture, visual_width: int, word_width: int, classes: dict[str, int]) -> None:
         super().__init__()
         self.architecture = architecture
         self.shares = dict.fromkeys(classes, 1.0)
         self.attention = WordAttention(visual_width, word_width, architecture.pooling)
-        self.levels = nn.ModuleDict(
-            {name: Level(architecture, visual_width, word_width, count) for name, count in classes.items()}
-        )
+        self.levels = nn.ModuleDict()
+        for name, count in classes.items():
+            width = visual_width if name == "product" else min(count, _CATEGORY_WIDTH)
+            self.levels[name] = Level(architecture, visual_width, word_width, count, width)
         self.register_buffer("mean", torch.zeros(visual_width))
-        self.register_buffer("whitening", torch.eye(visual_width))
 
     def forward(self, visual: Tensor, words: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:
         """The descriptor and each word's attention weight."""
         visual, attended, weights = self.branch_inputs(visual, words, confidence)
-        parts = {"backbone": visual @ self.whitening} if "backbone" in self.shares else {}
-        parts |= {name: level(visual, attended) for name, level in self.levels.items()}
+        parts = {name: level(visual, attended) for name, level in self.levels.items()}
         if "category" in parts and self.architecture.heads == "cosine":
             parts["category"] = self.level("category").pulled(parts["category"])
         scaled = [self.shares[name] ** 0.5 * functional.normalize(part) for name, part in parts.items()]

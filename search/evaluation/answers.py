@@ -12,6 +12,7 @@ from packlens.search.evaluation.intervals import Estimate, Share, mean, percent,
 from packlens.search.evaluation.outcomes import Outcome
 
 _BANDS = (0, 20, 40, 60, 80, 90, 100)
+_THRESHOLDS = (0.6, 0.7, 0.8, 0.9, 0.95)
 
 
 def is_first(outcome: Outcome) -> bool:
@@ -108,6 +109,25 @@ class Band:
     high: int
     stated: float
     right: Share
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What a setting of `match_from` would give: `right` matches of the stocked photos, and `wrong` ones of all."""
+
+    match_from: float
+    right: Share
+    wrong: Share
+
+
+def thresholds(outcomes: Sequence[Outcome]) -> tuple[Threshold, ...]:
+    judged, found = list(filter(_is_judged, outcomes)), []
+    for level in _THRESHOLDS if any(map(_is_stocked, judged)) else ():
+        matched = [(outcome.result.confidence or 0) >= level for outcome in judged]
+        right = [is_sure and is_first(o) for o, is_sure in zip(judged, matched, strict=True) if _is_stocked(o)]
+        wrong = [is_sure and not is_first(o) for o, is_sure in zip(judged, matched, strict=True)]
+        found.append(Threshold(level, share(right), share(wrong)))
+    return tuple(found)
 
 
 def by_kind(outcomes: Sequence[Outcome]) -> dict[str, Answers]:

@@ -21,6 +21,7 @@ from packlens.search.evaluation.labels import is_right, right_labels
 from packlens.search.evaluation.query_photos import QuerySet, decoded
 from packlens.search.evaluation.ranking import Ranking, SearchSet
 from packlens.search.photo.looks import at_label, glance
+from packlens.search.query import Query
 from packlens.search.results import page
 from packlens.search.snapshot import Snapshot
 
@@ -60,7 +61,7 @@ def search_all(
     for done, (query, photo) in enumerate(decoded(given.queries, given.fetcher)):
         progress("Evaluating", done, len(given.queries))
         look, right = glance(snapshot.model, photo), right_labels(query)
-        judgement = pipeline.judge_photo(snapshot, look)
+        judgement = pipeline.judge_photo(snapshot, look, Query(photo.source))
         result = page(snapshot, judgement, _KEPT_RESULTS)
         if originals.have(photo.pixels, suspects(snapshot, look.descriptor, result)):
             copies.append(query)

@@ -11,7 +11,7 @@ from packlens.errors import InvalidError
 from packlens.indexer.sources.queries import LabelledPhoto
 from packlens.records import Progress, as_json
 from packlens.search.evaluation import labels, metrics
-from packlens.search.evaluation.answers import Answers, Band, by_kind, confidence_bands
+from packlens.search.evaluation.answers import Answers, Band, Threshold, by_kind, confidence_bands, thresholds
 from packlens.search.evaluation.comparison import Comparison
 from packlens.search.evaluation.intervals import percent
 from packlens.search.evaluation.measured_model import MeasuredModel
@@ -48,6 +48,7 @@ class Evaluation:
     answers: Answers
     kinds: dict[str, Answers]
     confidence: tuple[Band, ...]
+    thresholds: tuple[Threshold, ...]
     model: MeasuredModel | None
     warnings: tuple[str, ...]
     outcomes: tuple[Outcome, ...] = field(repr=False)
@@ -90,6 +91,7 @@ def summarise(
         answers=answers,
         kinds=by_kind(outcomes),
         confidence=confidence_bands(outcomes),
+        thresholds=thresholds(outcomes),
         model=model,
         warnings=warnings,
         outcomes=tuple(outcomes),

@@ -5,8 +5,7 @@ agree in detail. The constants were chosen on validation photos.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import faiss
@@ -15,76 +14,82 @@ import numpy as np
 from packlens.encoder.arrays import resized
 from packlens.encoder.views import product_mask
 from packlens.indexer.index.vectors import one_thread
-from packlens.records import Word
+from packlens.records import Box
 
 _AREA = 260**2  # Pixels that SIFT sees. More take longer and align no better.
 _PACKSHOT_AREA = 190**2
 _POINTS = 700
 _RATIO = 0.85  # Lowe's test, loose because a shelf repeats a label.
-_MIN_INLIERS = 7  # Chance gives up to about six.
-_MIN_SIDE = 32
+MIN_INLIERS = 7  # Chance gives up to about six.
+_MIN_SIDE, _MAX_SIDE = 32, 1000
 _CELL = (14, 14)  # The patch in which print is compared.
 _HUE_STEP = 0.04  # A squared difference in log chromaticity that the eye calls another colour.
 
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    """`points` (n, 2) and RootSIFT `patches` (n, 128) on `pixels`. Only a packshot has the product's `mask`.
+    """`points` (n, 2) and RootSIFT `patches` (n, 128) on `pixels`, which `to_photo` (3, 3) takes to the photo's own.
 
-    `boxes` (words, 2, 2) are the two corners of each of `words` on `pixels`.
+    Only a packshot has the product's `mask`. `outline` (n, 2) goes round the product on the photo, or round all of it.
     """
 
     pixels: np.ndarray
     mask: np.ndarray | None
     points: np.ndarray
     patches: np.ndarray
-    words: Sequence[Word]
-    boxes: np.ndarray
+    to_photo: np.ndarray
+    outline: np.ndarray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Overlay:
-    """`pattern` and `colour` are 1 where the aligned labels agree; `clash` is the share of print that agrees in
-    shape and not in colour. All are 0 where the photos cannot be aligned.
+    """`pattern` and `colour` are 1 where the aligned labels agree. All are 0 where the photos cannot be aligned.
 
-    `facing` pairs the query's words with the catalog photo's words that they lie on. `across` is where the
-    label lies in the query, from 0 at its left edge to 1 at its right.
+    `warp` (3, 3) takes the catalog photo's pixels to the query's, where the label's `centre` then lies. `outline` is
+    the product's on the catalog photo.
     """
 
     inliers: int = 0
     pattern: float = 0.0
     colour: float = 0.0
-    clash: float = 0.0
-    facing: tuple[tuple[Word, Word], ...] = ()
-    across: float = 0.0
+    centre: tuple[float, float] = (0, 0)
+    warp: np.ndarray = field(default_factory=lambda: np.eye(3))
+    outline: np.ndarray = field(default_factory=lambda: np.zeros((1, 2), np.float32))
+
+    def covers(self, box: Box) -> bool:
+        """Whether the middle of a box of the query lies on the product."""
+        middle = cv2.perspectiveTransform(np.reshape(box, (1, 2, 2)).mean(1, keepdims=True), np.linalg.pinv(self.warp))
+        return cv2.pointPolygonTest(self.outline, middle[0, 0].tolist(), measureDist=False) > 0
 
 
-def landmarks(pixels: np.ndarray, words: Sequence[Word] = ()) -> Landmarks:
-    mask = product_mask(pixels)
-    left, top, width, height = (0, 0, *pixels.shape[1::-1]) if mask is None else cv2.boundingRect(mask)
-    scale = min(math.sqrt((_AREA if mask is None else _PACKSHOT_AREA) / (width * height)), 1000 / max(width, height))
-    window, size = (
-        np.s_[top : top + height, left : left + width],
-        np.maximum(_MIN_SIDE, [width * scale, height * scale]),
-    )
-    pixels = resized(pixels[window], *size)
-    mask = None if mask is None else resized(mask[window], *size) > 200
-    boxes = (np.array([word.box for word in words]).reshape(-1, 2, 2) - (left, top)) * size / (width, height)
+def landmarks(pixels: np.ndarray, window: tuple[slice, slice] | None = None) -> Landmarks:
+    """Of a photo's product, or of the part of it within a `window` of rows and columns."""
+    whole = product_mask(pixels)
+    product = np.full(pixels.shape[:2], 255, np.uint8) if whole is None else whole
+    outline = cv2.findContours(product, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0][:, 0].astype(np.float32)
+    rows, columns = window if window and product[window].any() else (slice(0, None), slice(0, None))
+    left, top, width, height = np.add(cv2.boundingRect(product[rows, columns]), (columns.start, rows.start, 0, 0))
+    area = _AREA if whole is None or window else _PACKSHOT_AREA
+    scale = min(math.sqrt(area / (width * height)), _MAX_SIDE / max(width, height))
+    part = np.s_[top : top + height, left : left + width]
+    pixels = resized(pixels[part], max(_MIN_SIDE, width * scale), max(_MIN_SIDE, height * scale))
+    mask = None if whole is None else resized(whole[part], *pixels.shape[1::-1]) > 200
+    to_photo = np.array([[width / pixels.shape[1], 0, left], [0, height / len(pixels), top], [0, 0, 1]])
     found, patches = cv2.SIFT.create(_POINTS, contrastThreshold=0.03).detectAndCompute(_grey(pixels), None)
     patches = np.zeros((0, 128), np.float32) if patches is None else patches
     patches = np.sqrt(patches / np.maximum(patches.sum(1, keepdims=True), 1))
     points = np.array([point.pt for point in found], np.float32).reshape(-1, 2)
-    return Landmarks(pixels, mask, points, patches, words, boxes)
+    return Landmarks(pixels, mask, points, patches, to_photo, outline)
 
 
 def overlay(query: Landmarks, known: Landmarks) -> Overlay:
-    if min(len(query.points), len(known.points)) < _MIN_INLIERS:
+    if min(len(query.points), len(known.points)) < MIN_INLIERS:
         return Overlay()
     with one_thread():
         distances, neighbours = faiss.knn(query.patches, known.patches, 2)
     nearest, ratios = neighbours[:, 0], distances[:, 0] / np.maximum(distances[:, 1], 1e-9)  # Of squared distances.
     good = np.argsort(ratios, kind="stable")[: np.count_nonzero(ratios < _RATIO**2)]
-    if len(good) < _MIN_INLIERS:
+    if len(good) < MIN_INLIERS:
         return Overlay()
     here, there = query.points[good], known.points[nearest[good]]
     warp, agrees = cv2.findHomography(there, here, cv2.USAC_PROSAC, 4.0, maxIters=1000)
@@ -92,24 +97,13 @@ def overlay(query: Landmarks, known: Landmarks) -> Overlay:
         return Overlay()
     here, there = here[agrees.ravel() > 0], there[agrees.ravel() > 0]
     inliers = min(len(np.unique(points.round(), axis=0)) for points in (here, there))
-    if inliers < _MIN_INLIERS or not _plausible(warp, there.mean(0)):
+    if inliers < MIN_INLIERS or not _plausible(warp, there.mean(0)):
         return Overlay()
-    agreement = _compare(query, known, warp, there)
-    across = float(here[:, 0].mean()) / query.pixels.shape[1]
-    return Overlay(inliers, *agreement, _facing(query, known, warp), across) if agreement else Overlay()
-
-
-def _facing(query: Landmarks, known: Landmarks, warp: np.ndarray) -> tuple[tuple[Word, Word], ...]:
-    """A pair where either word's centre falls within the other's box."""
-    if not query.words or not known.words:
-        return ()
-
-    def within(side: Landmarks, other: Landmarks, transform: np.ndarray) -> np.ndarray:
-        centres = cv2.perspectiveTransform(side.boxes.mean(1)[None], transform)[0][:, None]
-        return ((centres >= other.boxes[:, 0]) & (centres <= other.boxes[:, 1])).all(2)
-
-    pairs = within(query, known, np.linalg.pinv(warp)) | within(known, query, warp).T
-    return tuple((query.words[ours], known.words[theirs]) for ours, theirs in np.argwhere(pairs))
+    if not (agreement := _compare(query, known, warp, there)):
+        return Overlay()
+    across, down, _ = (query.to_photo @ np.append(here.mean(0), 1)).tolist()
+    between_photos = query.to_photo @ warp @ np.linalg.inv(known.to_photo)
+    return Overlay(inliers, *agreement, (across, down), between_photos, known.outline)
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
@@ -126,10 +120,8 @@ def _plausible(warp: np.ndarray, centre: np.ndarray) -> bool:
     return bool(least > 0.15 and most < 6 and most < 3.5 * least)
 
 
-def _compare(
-    query: Landmarks, known: Landmarks, warp: np.ndarray, anchors: np.ndarray
-) -> tuple[float, float, float] | None:
-    """Pattern, colour and clash; None where too little overlaps."""
+def _compare(query: Landmarks, known: Landmarks, warp: np.ndarray, anchors: np.ndarray) -> tuple[float, float] | None:
+    """Pattern and colour; None where too little overlaps."""
     mask = known.mask
     if mask is None:  # In a scene, only the part around the matches is known to be the product.
         hull = cv2.fillConvexPoly(np.zeros(known.pixels.shape[:2], np.uint8), cv2.convexHull(anchors.astype(int)), (1,))
@@ -160,9 +152,7 @@ def _compare(
     shift = np.log((cv2.blur(ours, (5, 5))[region] + 20) / (cv2.blur(theirs, (5, 5))[region] + 20))
     shift -= shift.mean(1, keepdims=True)
     hue = ((shift - np.median(shift[::7], axis=0)) ** 2).sum(1) / _HUE_STEP
-    same_shape = core * (correlation > 0.5)
-    clash = same_shape @ (hue > 2) / (same_shape.sum() + 1)
-    return float(pattern), float(np.average(np.exp(-hue), weights=core)), float(clash)
+    return float(pattern), float(np.average(np.exp(-hue), weights=core))
 
 
 def _unbent(seen: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,95 +1,73 @@
-"""The evidence as the inputs of the verdict's regressions, on scales that hold for any catalog and backbone."""
+"""The evidence as the inputs of the verdict's weights, on scales that hold for any catalog and backbone.
 
-from collections.abc import Mapping
+Evidence that does not apply, such as print on an apple, is 0, and so counts for nothing either way. The constants
+were chosen on development photos, by the error on each set of weights that were fitted without it.
+"""
+
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from packlens.encoder.calibration import Trust
+from packlens.search.evidence.geometry import MIN_INLIERS, Overlay
 from packlens.search.evidence.record import Evidence
+from packlens.search.evidence.spelling import is_number
+from packlens.search.evidence.words import amount
+from packlens.search.photo.looks import Look
 
-Inputs = Mapping[str, np.ndarray]
-"""By the names of their weights."""
+Inputs = dict[str, np.ndarray]
+"""Arrays (candidates,), by the names of their weights."""
 
-_NEAR = 0.15  # Within this much of the best cosine, small differences say much; beyond it, little.
-_FULL_LEAD = 6.0  # In log-odds. A longer lead only shows that the catalog has nothing else of the kind.
-_USUAL_FIT = -0.03  # Of a title to a shopper's photo of its product, against the catalog's own.
+_LEAST_SPAN = 0.05  # Between a catalog's usual cosines to other products and to a photo's own.
+_USUAL_MEANING = 0.1  # SigLIP's cosine between a photo and a title that neither fits it nor clashes with it.
+_BY_CHANCE = 0.2  # Of the pattern. With less, points that align may do so by chance.
+_POINTS_SHARE = 0.13  # Of the points in the overlay, beside the pattern's 1.
+_NEUTRAL = 0.3  # An overlay that says nothing either way. A printed label that does worse counts against a match.
+_BRAND = 0.5  # The share of a title that a sibling has too, so that only the rest counts.
+_UNKNOWN = 0.5  # A stray word that no product has may be a misreading, and counts for so much.
+_FINE = 300**2  # Pixels. A smaller photo resembles even its own product less.
 
 
-def of_candidates(evidence: Evidence, trust: Trust) -> dict[str, np.ndarray]:
-    """Each (candidates,)."""
-    words, legible = evidence.words, min(1.0, evidence.words.legible / 2)
-    cosine = _filled((evidence.cosine - trust.unrelated) / max(trust.same - trust.unrelated, 0.05), 0.75)
-    # A product without a meaningful title loses nothing by that.
-    title, fit = _filled(evidence.title, 1), np.nan_to_num(evidence.title - evidence.own_title, nan=_USUAL_FIT)
-    # How far titles can be read on these very labels, which in a mixed catalog differs from shelf to shelf.
-    printed = (trust.words + 2 * float(words.printed[np.argsort(-cosine)[:3]].mean())) / 3
-    learnt = evidence.learnt * (trust.kind == "photographed")
-    found = {
-        "cosine": cosine,
-        "nearness": (cosine - cosine.max() + _NEAR).clip(0),
-        "learnt cosine": cosine * learnt,
-        "title": 10 * title,
-        "trusted title": 10 * title * trust.titles,
-        "title fit": 10 * (fit - _USUAL_FIT).clip(max=0.05),
-        "trusted title fit": 10 * (fit - _USUAL_FIT).clip(max=0.05) * trust.titles,
-        "found": np.log1p(words.found),
-        "trusted found": np.log1p(words.found) * printed,
-        "trusted named": np.log1p(words.named) * printed,
-        "full share": (words.named_share - 0.5).clip(0) * printed,
-        "trusted share": words.named_share * printed,
-        "expected": words.expected,
-        "missing": np.log1p(words.missing) * legible,
-        "foreign": np.log1p(words.foreign),
-        "trusted stray": words.stray * printed,
-        "misnamed": np.log1p(words.misnamed),
-        "trusted misnamed": np.log1p(words.misnamed) * printed,
-        "swapped": np.sqrt(np.minimum(1, words.missing) * np.maximum(words.stray, words.misnamed)),
-        "renumbered": words.renumbered,
-        "unseen label": np.full_like(cosine, evidence.unseen_label),
-        "siblings": np.full_like(cosine, 1 - trust.geometry),
-        "printed": np.full_like(cosine, printed),
-        "legible": np.full_like(cosine, np.log1p(words.legible)),
-        "packshot": evidence.packshot,
-        "learnt": learnt,
-    }
-    if evidence.overlays is None or evidence.contradicted is None:
-        return found
-    # A candidate that was not tried is taken to fit as the worst of those that were: as a sibling, or not at all.
-    worst = min(filter(None, evidence.overlays), key=lambda each: each.colour)
-    laid = [each or worst for each in evidence.overlays]
-    inliers, pattern, colour, clash = np.array([(o.inliers, o.pattern, o.colour, o.clash) for o in laid]).T
-    return found | {
-        "aligned": 1.0 * (inliers > 0),
-        "inliers": np.log1p(inliers / 7),
-        "trusted inliers": trust.geometry * np.log1p(inliers / 7),
-        "pattern": pattern,
-        "sibling pattern": (1 - trust.geometry) * pattern,
-        "sibling colour": (1 - trust.geometry) * colour,
-        "sibling aligned": (1 - trust.geometry) * (inliers > 0),
-        "sharp": (pattern - 0.4).clip(0),
-        "colour": colour,
-        "clash": clash,
-        "contradicted": evidence.contradicted,
+def of_candidates(look: Look, evidence: Sequence[Evidence], trust: Trust) -> Inputs:
+    # One that was not compared is taken to fit as the worst that was: as a sibling, or not at all.
+    compared = [each.overlay for each in evidence if each.overlay]
+    worst = min(compared, key=lambda overlay: overlay.pattern + overlay.colour, default=Overlay())
+    rows = [_of_words(each, look) | _of_overlay(each, each.overlay or worst) for each in evidence]
+    cosines, meanings = np.array([(each.cosine, each.meaning) for each in evidence]).T
+    likeness = (cosines - trust.unrelated) / max(trust.same - trust.unrelated, _LEAST_SPAN)
+    pictured = likeness[~np.isnan(likeness)]
+    coarseness = np.clip(math.log(_FINE / math.prod(look.features.size)), 0, 2)
+    return {name: np.array([row[name] for row in rows], float) for name in rows[0]} | {
+        "start": np.ones(len(rows)),
+        # A product without a photo is taken to look like the nearer of the others.
+        "likeness": np.nan_to_num(likeness, nan=np.quantile(pictured, 0.75) if len(pictured) else 0),
+        "meaning": np.nan_to_num(10 * (meanings - _USUAL_MEANING)),
+        "coarse": np.full(len(rows), coarseness),
     }
 
 
-def of_the_best(inputs: Inputs, odds: np.ndarray, alike: np.ndarray) -> dict[str, np.ndarray]:
-    """The best candidate's inputs, and its lead over the candidates that are not `alike` it."""
-    best = {name: values[odds.argmax()] for name, values in inputs.items()}
-    lead = np.minimum(odds.max() - odds[~alike].max(initial=-np.inf), _FULL_LEAD)
-    unsupported = np.exp(-2 * best["found"]) * (1 - best.get("aligned", 0))
-    return best | {
-        "one": np.ones(()),
-        "lead": lead,
-        "short lead": np.minimum(lead, _FULL_LEAD / 3),
-        "unsupported": unsupported,
-        # Any two photos from one shop look alike, so with no word or alignment it takes much more.
-        "bare cosine": unsupported * best["cosine"],
-        "high cosine": (best["cosine"] - 0.6).clip(0),
+def _of_words(evidence: Evidence, look: Look) -> dict[str, float]:
+    """A number that is not in the title says little: a proof, a batch or a price differs between two bottles."""
+    words, title = evidence.words, evidence.words.wording.title
+    stray = {term: sign for term, sign in words.stray.items() if not is_number(term)}
+    missing = max((sign for term, sign in words.missing.items() if term in words.naming), default=0)
+    replaced = (sign for term, (_, sign) in words.replaced.items() if term in words.naming or term in title)
+    return {
+        "found": math.log1p(words.found),
+        "named": max(0, words.title_read - _BRAND),
+        "missing": missing * amount(look.print),
+        "stray": max((sign * (1 if term in words.owners else _UNKNOWN) for term, sign in stray.items()), default=0),
+        "swapped": missing * max(stray.values(), default=0),
+        "replaced": max(replaced, default=0),
     }
 
 
-def _filled(values: np.ndarray, quantile: float) -> np.ndarray:
-    """What cannot be measured of a candidate is taken from the others."""
-    known = values[~np.isnan(values)]
-    return np.nan_to_num(values, nan=float(np.quantile(known, quantile)) if len(known) else 0)
+def _of_overlay(evidence: Evidence, overlay: Overlay) -> dict[str, float]:
+    points = math.log1p(overlay.inliers / MIN_INLIERS) * min(1, overlay.pattern / _BY_CHANCE)
+    applies = 1 if overlay.inliers else amount(evidence.words.wording.label)
+    return {
+        "overlay": overlay.pattern + _POINTS_SHARE * points - _NEUTRAL * applies,
+        "points": points,
+        "colour": overlay.colour,
+    }

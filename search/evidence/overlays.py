@@ -1,7 +1,5 @@
-"""Lays candidates' photos over a look: the dear evidence, gathered only in doubt."""
+"""Lays candidates' photos over a query's, and keeps what was worked out for either."""
 
-import functools
-import operator
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -11,52 +9,56 @@ import numpy as np
 from packlens import photos
 from packlens.encoder.words.label import label_window
 from packlens.indexer.store import gallery
-from packlens.records import Word
+from packlens.records import Box
 from packlens.search.evidence import geometry
-from packlens.search.photo.looks import Look
-from packlens.search.snapshot import Candidate, Snapshot
+from packlens.search.snapshot import Snapshot
 
-_KEPT = 256  # About 0.5 MB each.
+_KEPT = 192  # Catalog photos, of up to 1 MB each.
 
 
-class KnownLandmarks:
-    """Those of the catalog photos, or of their labels, that were last in a close call."""
+class Picture:
+    """A photo, and the landmarks of its whole and of the label around its `print`, each found when first needed."""
+
+    def __init__(self, pixels: Callable[[], np.ndarray], print: Sequence[Box]) -> None:
+        self.pixels, self.print = pixels, print
+        self.overlays: dict[str, geometry.Overlay] = {}
+        """Of a query's: by the hash of the catalog photo that was laid over it."""
+        self._landmarks: dict[bool, geometry.Landmarks] = {}
+        self._finding = threading.Lock()
+
+    def landmarks(self, of_label: bool) -> geometry.Landmarks:
+        of_label = of_label and bool(self.print)
+        with self._finding:
+            if of_label not in self._landmarks:
+                pixels = self.pixels()
+                window = label_window(self.print, (pixels.shape[1], pixels.shape[0])) if of_label else None
+                self._landmarks[of_label] = geometry.landmarks(pixels, window)
+            return self._landmarks[of_label]
+
+
+class KnownPictures:
+    """The catalog photos that were last in contention."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[tuple[str, bool], geometry.Landmarks] = OrderedDict()
+        self._kept: OrderedDict[str, Picture] = OrderedDict()
         self._lock = threading.Lock()
 
-    def loader(self, snapshot: Snapshot, photo_key: int, label: bool) -> Callable[[], geometry.Landmarks]:
-        """Reads the store now, and returns the rest of the work, which any thread may do."""
-        digest = snapshot.photos([photo_key])[photo_key].hash
-        if found := self._kept.get((digest, label)):
-            return lambda: self._keep((digest, label), found)
-        jpeg, words = gallery.image(snapshot.connection, digest), snapshot.features([digest])[digest].words
-        return lambda: self._keep((digest, label), _landmarks(photos.decode(jpeg).pixels, words, label))
-
-    def _keep(self, key: tuple[str, bool], found: geometry.Landmarks) -> geometry.Landmarks:
+    def get(self, snapshot: Snapshot, digest: str) -> Picture:
+        if not (found := self._kept.get(digest)):
+            jpeg, words = gallery.image(snapshot.connection, digest), snapshot.features([digest])[digest].words
+            found = Picture(lambda: photos.decode(jpeg).pixels, [word.box for word in words])
         with self._lock:
-            self._kept[key] = found
-            self._kept.move_to_end(key)
+            self._kept[digest] = found
+            self._kept.move_to_end(digest)
             if len(self._kept) > _KEPT:
                 self._kept.popitem(last=False)
         return found
 
 
-def overlays(
-    snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], places: Sequence[int]
-) -> list[geometry.Overlay | None]:
-    """For each candidate; None for those that are not at `places`. A label is laid over a label."""
-    known, side_by_side = snapshot.model.cache(KnownLandmarks), snapshot.model.extractor.side_by_side
-    loaders = [known.loader(snapshot, candidates[place].photo, bool(look.label)) for place in places]
-    ours, *theirs = side_by_side(operator.call, [lambda: look.landmarks, *loaders])
-    laid = dict(zip(places, side_by_side(functools.partial(geometry.overlay, ours), theirs), strict=True))
-    return [laid.get(place) for place in range(len(candidates))]
-
-
-def _landmarks(pixels: np.ndarray, words: Sequence[Word], label: bool) -> geometry.Landmarks:
-    if not (label and words):
-        return geometry.landmarks(pixels, words)
-    rows, columns = label_window([word.box for word in words], (pixels.shape[1], pixels.shape[0]))
-    moved = [word.moved(-columns.start, -rows.start) for word in words]
-    return geometry.landmarks(np.ascontiguousarray(pixels[rows, columns]), moved)
+def lay_over(query: Picture, known: Picture, label_first: bool) -> geometry.Overlay:
+    """Label on label, and whole on whole where that fails; or the other way round."""
+    for of_label in (label_first, not label_first):
+        theirs = known.landmarks(of_label)
+        if (laid := geometry.overlay(query.landmarks(of_label), theirs)).inliers or not (query.print and known.print):
+            break
+    return laid

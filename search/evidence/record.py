@@ -1,4 +1,4 @@
-"""The evidence for each candidate, and how it is gathered: the cheap kinds always, geometry on request."""
+"""The evidence for each candidate: the cheap kinds for all, and a close comparison for those in contention."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from packlens.encoder.arrays import unit
+from packlens.encoder.features import Features
 from packlens.encoder.words.terms import terms
 from packlens.indexer.store import gallery
 from packlens.indexer.store.products import StoredProduct
 from packlens.search.evidence import titles, words
 from packlens.search.evidence.geometry import Overlay
-from packlens.search.evidence.overlays import overlays
+from packlens.search.evidence.overlays import KnownPictures, lay_over
+from packlens.search.evidence.rereading import reread
 from packlens.search.photo.looks import Look
 from packlens.search.snapshot import Candidate, Snapshot
 
@@ -21,67 +23,65 @@ _SAME_PICTURE = 0.995  # A visual cosine that only a copy reaches.
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Arrays are (candidates,), and NaN where there is nothing to compare.
+    """What speaks for and against one candidate, whose photo nearest the query has the hash `photo`.
 
-    `cosine` is the descriptors'. `title` is the cosine of the title's meaning to
-    the query, and `own_title` to the product's own photo. `learnt` marks products that training saw many photos of.
-
-    `variants` and `twins` are (candidates, candidates). The second are other products that the photo cannot tell
-    from the first. `overlays` and `contradicted` are None until geometry has been tried on a few.
+    `cosine` is that of the descriptors' product parts. `meaning` is the cosine of the title's meaning to the query.
+    Each is NaN where there is nothing to compare. `twins` are the places of other products that this photo cannot
+    tell from it. `overlay` is None until it has been compared closely.
     """
 
-    cosine: np.ndarray
-    title: np.ndarray
-    own_title: np.ndarray
-    packshot: np.ndarray
-    learnt: np.ndarray
+    candidate: Candidate
+    stored: StoredProduct
+    photo: str
+    cosine: float
+    meaning: float
     words: words.Agreement
-    unseen_label: bool
-    variants: np.ndarray
-    twins: np.ndarray
-    overlays: Sequence[Overlay | None] | None = None
-    contradicted: np.ndarray | None = None
+    twins: tuple[int, ...]
+    overlay: Overlay | None = None
 
 
-def gather(
-    snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], stored: Sequence[StoredProduct]
-) -> Evidence:
-    model, keys = snapshot.model, [entry.key for entry in stored]
-    shown = snapshot.photos(candidate.photo for candidate in candidates)
+def gather(snapshot: Snapshot, look: Look, candidates: Sequence[Candidate]) -> list[Evidence]:
+    keys = [candidate.product for candidate in candidates]
+    stored, shown = snapshot.products(keys), snapshot.photos(candidate.photo for candidate in candidates)
     hashes = [shown[candidate.photo].hash for candidate in candidates]
     features = list(map(snapshot.features(hashes).__getitem__, hashes))
     pictured = np.array(hashes) != gallery.BLANK
-    names = [terms(entry.product.name) for entry in stored]
-    prints = (words.Print.of(each.words, (0, 0, *each.size)) for each in features)
-    wordings = list(map(words.Wording, names, snapshot.profiles(keys), prints))
-    agreement = words.agreement(look.print, wordings, model.network.blend.lexicon)
-    asked = unit(look.features.real)
-    likeness = np.array([(asked @ unit(each.real).T).max() for each in features])
-    wholes = unit(np.stack([each.visual for each in features]))
-    mutual = wholes @ wholes.T * np.outer(pictured, pictured)
-    twins = (mutual > _SAME_PICTURE) | (titles.namesakes(names) & (mutual >= likeness[:, None]))
-    variants = np.equal.outer(*[[entry.family for entry in stored]] * 2)
+    labels = (words.print_of(each.words, (0, 0, *each.size)) for each in features)
+    wordings = map(words.Wording, (terms(entry.product.name) for entry in stored), snapshot.profiles(keys), labels)
+    agreements = words.agreements(look.print, list(wordings), snapshot.owners(keys, look.print))
+    cosines = np.where(pictured, snapshot.product_cosines(look.descriptor, candidates), np.nan)
     own = [each if has_photo else None for each, has_photo in zip(features, pictured, strict=True)]
-    title, own_title = titles.meanings(look.features, snapshot.titles(keys), own)
-    return Evidence(
-        cosine=np.where(pictured, [candidate.cosine for candidate in candidates], np.nan),
-        title=title,
-        own_title=own_title,
-        packshot=np.array([each.packshot for each in features], float),
-        learnt=np.array([key in model.learnt(snapshot.connection) for key in keys], float),
-        words=agreement,
-        unseen_label=look.unseen_label is not None,
-        variants=variants,
-        twins=twins & ~agreement.tells & ~variants,
-    )
+    meanings = titles.meanings(look.features, snapshot.titles(keys), own)
+    families = np.array([entry.family for entry in stored])
+    twins = _twins(look, features, agreements) & np.outer(pictured, pictured) & (families[:, None] != families)
+    twin_places = [tuple(np.flatnonzero(row).tolist()) for row in twins]
+    return list(map(Evidence, candidates, stored, hashes, cosines, meanings, agreements, twin_places))
 
 
-def with_geometry(
-    snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], evidence: Evidence, places: Sequence[int]
-) -> Evidence:
-    laid = overlays(snapshot, look, candidates, places)
-    pairs = zip(laid, snapshot.profiles([candidate.product for candidate in candidates]), strict=True)
-    contradicted = np.array(
-        [words.contradiction(each.facing if each else (), look.print.weights, profile) for each, profile in pairs]
-    )
-    return dataclasses.replace(evidence, overlays=laid, contradicted=contradicted)
+def compare_closely(snapshot: Snapshot, look: Look, contenders: Sequence[Evidence]) -> list[Evidence]:
+    """Lay each one's photo over the query, and read again the words on which the two differ."""
+    extractor, query = snapshot.model.extractor, look.picture
+    known = {each.photo: snapshot.model.cache(KnownPictures).get(snapshot, each.photo) for each in contenders}
+
+    def compare(evidence: Evidence) -> Evidence:
+        theirs, agreement = known[evidence.photo], evidence.words
+        if not (overlay := query.overlays.get(evidence.photo)):
+            overlay = query.overlays[evidence.photo] = lay_over(query, theirs, look.has_detail)
+        if overlay.inliers:
+            agreement = reread(agreement, look.print, overlay, look.pixels, theirs.pixels, extractor.reader.read_line)
+        return dataclasses.replace(evidence, overlay=overlay, words=agreement)
+
+    return extractor.side_by_side(compare, contenders)
+
+
+def _twins(look: Look, features: Sequence[Features], agreements: Sequence[words.Agreement]) -> np.ndarray:
+    """(candidates, candidates). Twins share a picture, or are sizes that look more like each other than the query.
+
+    A word that was read, and that only the first one's title has, tells them apart after all.
+    """
+    wholes, asked = unit(np.stack([each.visual for each in features])), unit(look.features.real)
+    mutual, to_query = wholes @ wholes.T, np.array([(asked @ unit(each.real).T).max() for each in features])
+    names = [set(each.wording.title) for each in agreements]
+    alike = (mutual > _SAME_PICTURE) | (titles.namesakes(names) & (mutual >= to_query[:, None]))
+    read = [{term for term in each.wording.title if each.agreed.get(term, 0) > words.READ} for each in agreements]
+    return alike & np.array([[first <= second for second in names] for first in read])

@@ -1,6 +1,6 @@
 """Which of several objects in a photo the shopper aimed at."""
 
-import contextlib
+import logging
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from packlens.photos import WHOLE, Photo
 from packlens.records import Box
 from packlens.search.photo import layout
 from packlens.search.photo.looks import Look
+
+_log = logging.getLogger(__name__)
 
 _FILLS = 0.5  # Of the frame's area. A larger object was seen well enough at the glance.
 _CENTRAL = 0.5
@@ -26,13 +28,16 @@ def aimed_at(model: LoadedModel, look: Look, *, detect: bool) -> Photo | None:
         return look.photo.part(in_frame(picture, look.photo))
     if not (detect and layout.shows_several(look.lines, 3)):  # Of two, neither is in the middle.
         return None
-    with contextlib.suppress(ModelError):  # Where the detector cannot be had, the whole frame is answered.
+    try:
         boxes, scores = model.detector(look.pixels)
-        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-        central = np.array([centrality(box, WHOLE) for box in boxes.tolist()])
-        weights = np.sqrt(scores) * areas * central**3 * (central > _CENTRAL)
-        if weights.any() and areas[weights.argmax()] < _FILLS:
-            return look.photo.part(in_frame(widened(boxes[weights.argmax()]), look.photo))
+    except ModelError as error:
+        _log.warning("A photo of several packs was answered as a whole, because the detector is missing. %s", error)
+        return None
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    central = np.array([centrality(box, WHOLE) for box in boxes.tolist()])
+    weights = np.sqrt(scores) * areas * central**3 * (central > _CENTRAL)
+    if weights.any() and areas[weights.argmax()] < _FILLS:
+        return look.photo.part(in_frame(widened(boxes[weights.argmax()]), look.photo))
     return None
 
 

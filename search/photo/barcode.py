@@ -12,10 +12,11 @@ from packlens.barcodes import gtins_in
 from packlens.encoder.words.terms import centrality
 from packlens.indexer.store import products
 from packlens.photos import Photo
-from packlens.search.answer import MAX_CHOICES, SearchResult
-from packlens.search.assessment import Assessment
-from packlens.search.results import Judgement, Ranked, choices
+from packlens.records import Filters
+from packlens.search.photo.reply import answer_to
+from packlens.search.results import Judgement, Ranked
 from packlens.search.snapshot import Snapshot
+from packlens.search.verdict import MATCH_FROM, Decision, by_barcode
 
 _KINDS = zxingcpp.BarcodeFormats(
     [getattr(zxingcpp.BarcodeFormat, name) for name in ("EANUPC", "ITF", "Code128", "DataBar", "DataMatrix", "QRCode")]
@@ -53,43 +54,33 @@ def scan(snapshot: Snapshot, photo: Photo) -> list[Code]:
     return found
 
 
-def in_view(snapshot: Snapshot, codes: Sequence[Code], seen: Assessment) -> list[Code]:
+def in_view(snapshot: Snapshot, codes: Sequence[Code], decision: Decision) -> list[Code]:
     """A code belongs to the product in view if the photo may show that product, or shows the code and no other.
 
     So a neighbour's shelf tag settles nothing.
     """
     if not codes:
         return []
-    weighing = seen.weighing
-    chances = seen.evidence.variants @ weighing.chances
-    plausible = {entry.key for entry, chance in zip(seen.stored, chances, strict=True) if chance > _PLAUSIBLE}
-    shown = [] if weighing.verdict == "none" else [seen.stored[place] for place in weighing.contenders()]
+    verdict, stored = decision.verdict(), decision.stored
+    families = {entry.family for entry, chance in zip(stored, decision.chances, strict=True) if chance > _PLAUSIBLE}
+    plausible = {entry.key for entry in stored if entry.family in families}
+    shown = [stored[place] for place in decision.offered()]
     contenders = {entry.key for entry in shown} | {
         form.key for forms in products.variants(snapshot.connection, shown).values() for form in forms
     }
     if agreeing := [code for code in codes if contenders.intersection(code.products)]:
-        codes = agreeing if len(codes) == 1 or weighing.verdict == "match" else codes
+        codes = agreeing if len(codes) == 1 or verdict == "match" else codes
     else:
         aimed = [code for code in codes if code.centrality >= _AIMED_AT]
-        codes = [code for code in aimed if weighing.verdict != "match" or plausible.intersection(code.products)]
+        codes = [code for code in aimed if verdict != "match" or plausible.intersection(code.products)]
     return [code for code in codes if code.centrality >= _EQUALLY * max(each.centrality for each in codes)]
 
 
-def settle(snapshot: Snapshot, codes: Sequence[Code], vector: np.ndarray) -> Judgement | None:
-    """Where several products have these codes, the shopper chooses. A filter hides some, and makes it no surer."""
-    keys = {key for code in codes for key in code.products}
-    if not keys:
-        return None
-    found, stored = snapshot.among(vector, keys), {entry.key: entry for entry in snapshot.products(keys)}
-    offered = list({stored[each.product].family: stored[each.product] for each in found}.values())[:MAX_CHOICES]
-    count, categories = len({entry.family for entry in stored.values()}), [e.product.category for e in stored.values()]
-    answer = SearchResult(
-        verdict="none" if not found else "match" if count == 1 else "choose",
-        confidence=1 / count if found else 0.0,
-        category=(offered[0].product.category if offered else categories[0]) or None,
-        category_sure=len(set(categories)) == 1 and categories[0] != "",
-        choices=choices(snapshot, offered) if count > 1 else (),
-        barcode=max(codes, key=lambda code: code.centrality).gtin,
-        hidden=not found,
-    )
-    return Judgement(answer, [Ranked(each.product, each.photo, 1) for each in found], vector)
+def settle(snapshot: Snapshot, codes: Sequence[Code], vector: np.ndarray) -> Judgement:
+    """The answer for the products that have these codes."""
+    unfiltered = dataclasses.replace(snapshot, filters=Filters())
+    candidates = unfiltered.among(vector, {key for code in codes for key in code.products})
+    decision = by_barcode(candidates, snapshot.products([candidate.product for candidate in candidates]))
+    gtin = max(codes, key=lambda code: code.centrality).gtin
+    answer = dataclasses.replace(answer_to(snapshot, decision, MATCH_FROM), barcode=gtin)
+    return Judgement(answer, [Ranked(each.product, each.photo, 1) for each in candidates], vector)

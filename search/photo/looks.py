@@ -1,7 +1,6 @@
 """Looks at a query photo: a glance always; at its label, turned upright and zoomed in, where that leaves doubt."""
 
 import dataclasses
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,21 +12,20 @@ from packlens.encoder.words.reader import FAR, QUICK, Reading
 from packlens.indexer.loaded_model import LoadedModel
 from packlens.photos import Photo
 from packlens.records import Box, Word
-from packlens.search.evidence import geometry
-from packlens.search.evidence.words import Print, information
+from packlens.search.evidence.overlays import Picture
+from packlens.search.evidence.words import Print, amount, print_of
 from packlens.search.photo import layout
 
 _CLOSER_LOOKS = 4
 _LABEL_BELOW = 0.7  # Of the frame's area. A larger label was seen well enough at the glance.
-_LEGIBLE = 1.0  # Full words near the centre. With fewer, the print may be too small for a glance.
+_LEGIBLE = 0.5  # The amount of one full word near the centre. With less, the print may be too small for a glance.
 
 
 @dataclass(frozen=True, eq=False)
 class Look:
     """`pixels` is `photo` after `turns` quarter turns, and then perhaps `mirrored`.
 
-    `words` have their boxes in the original photo, and those of `reading` in `pixels`. After a look at the label,
-    `label` has its pixels and the words read on them.
+    `words` have their boxes in the original photo, and those of `reading` and `print` in `pixels`.
     """
 
     photo: Photo
@@ -39,27 +37,24 @@ class Look:
     words: tuple[Word, ...]
     print: Print
     reading: Reading
-    label: tuple[np.ndarray, tuple[Word, ...]] | None = None
+    picture: Picture
 
     @property
     def lines(self) -> Sequence[Box]:
         """The boxes in `pixels` of all print, read or not."""
         return self.reading.lines or [word.box for word in self.reading.words]
 
-    @functools.cached_property
-    def unseen_label(self) -> tuple[slice, slice] | None:
-        """The label's rows and columns, where a look at those would show more than this one does."""
-        if self.label or not (_has_detail(self) and self.lines):
-            return None
-        window = label_window([word.box for word in self.reading.words] or self.lines, self.features.size)
-        return window if self.pixels[window].size <= _LABEL_BELOW * self.pixels.size else None
+    @property
+    def has_detail(self) -> bool:
+        """Whether a part of it would show more than a glance at the whole does."""
+        return self.pixels.shape[0] * self.pixels.shape[1] > 2 * QUICK.side**2
+
+    @property
+    def label_seen(self) -> bool:
+        return self.features.label is not None
 
     def in_original(self, box: Box) -> Box:
         return _in_original(box, self.features.size, self.turns, self.mirrored, self.photo.frame)
-
-    @functools.cached_property
-    def landmarks(self) -> geometry.Landmarks:
-        return geometry.landmarks(*self.label or (self.pixels, self.reading.words))
 
 
 def glance(model: LoadedModel, photo: Photo, turns: int = 0, mirrored: bool = False) -> Look:
@@ -73,33 +68,34 @@ def read_again(model: LoadedModel, look: Look, reading: Reading, label: np.ndarr
 
 def at_label(model: LoadedModel, look: Look) -> Look | None:
     """The same look, joined by the label at the networks' full resolution. None where that would show no more."""
-    if not look.unseen_label:
+    if look.label_seen or not (look.has_detail and look.lines):
         return None
-    reading, (rows, columns) = look.reading, look.unseen_label
+    rows, columns = label_window(look.picture.print, look.features.size)
     pixels = np.ascontiguousarray(look.pixels[rows, columns])
+    if pixels.size > _LABEL_BELOW * look.pixels.size:
+        return None
     label, read = model.extractor.glance(pixels)
     closer = [word.moved(columns.start, rows.start) for word in read.words]
-    others = [word for word in reading.words if not any(_overlap(word.box, each.box) for each in closer)]
-    reading = dataclasses.replace(reading, words=(*closer, *others))
-    joined = read_again(model, look, reading, label)
-    both = look.print.joined(
-        Print.of(read.words, (-len(pixels) / 2, 0, pixels.shape[1] + len(pixels) / 2, len(pixels)))
-    )
-    return dataclasses.replace(joined, print=both, label=(pixels, read.words))
+    others = [word for word in look.reading.words if not any(_overlap(word.box, each.box) for each in closer)]
+    joined = read_again(model, look, dataclasses.replace(look.reading, words=(*closer, *others)), label)
+    # The label is what was aimed at, wherever it lies, so its words are central.
+    around = (columns.start - len(pixels) / 2, rows.start, columns.stop + len(pixels) / 2, rows.stop)
+    central = print_of(joined.reading.words, around)
+    both = {term: max(each, central[term], key=lambda e: e.centrality) for term, each in joined.print.items()}
+    return dataclasses.replace(joined, print=both, picture=look.picture)
 
 
 def ever_closer(model: LoadedModel, first: Look) -> Iterator[Look]:
     """Looks that are turned upright or zoomed in, for as long as one could show something new."""
     look, strained = first, False
     for _ in range(_CLOSER_LOOKS):
-        legible = information(list(look.print.weights)) @ list(look.print.weights.values()) >= _LEGIBLE
-        has_detail = _has_detail(look)
-        zooms = has_detail and (look.photo is first.photo or not legible)
+        legible = amount(look.print) >= _LEGIBLE
+        zooms = look.has_detail and (look.photo is first.photo or not legible)
         region = layout.small_label([look.in_original(box) for box in look.lines], look.photo.frame) if zooms else None
         if region or look.reading.turns:
             photo = look.photo.part(region) if region else look.photo
             look, strained = glance(model, photo, (look.turns + look.reading.turns) % 4), False
-        elif has_detail and not legible and not strained:
+        elif look.has_detail and not legible and not strained:
             reading = model.extractor.reader.read(look.pixels, FAR)
             look, strained = read_again(model, look, reading), True
         else:
@@ -123,21 +119,9 @@ def look_at(
     words = tuple(
         dataclasses.replace(w, box=_in_original(w.box, size, turns, mirrored, photo.frame)) for w in described.words
     )
-    return Look(
-        photo,
-        turns,
-        mirrored,
-        pixels,
-        features,
-        described.descriptor,
-        words,
-        Print.of(reading.words, (0, 0, *size)),
-        reading,
-    )
-
-
-def _has_detail(look: Look) -> bool:
-    return look.pixels.shape[0] * look.pixels.shape[1] > 2 * QUICK.side**2
+    picture = Picture(lambda: pixels, [word.box for word in reading.words] or reading.lines)
+    printed = print_of(reading.words, (0, 0, *size))
+    return Look(photo, turns, mirrored, pixels, features, described.descriptor, words, printed, reading, picture)
 
 
 def _overlap(first: Box, second: Box) -> bool:

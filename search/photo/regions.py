@@ -11,21 +11,20 @@ from packlens.encoder.arrays import unit
 from packlens.encoder.words.reader import Effort, Reading
 from packlens.photos import WHOLE, Photo
 from packlens.records import Box
-from packlens.search.assessment import Assessment
 from packlens.search.photo import looks
 from packlens.search.photo.aim import in_frame
+from packlens.search.photo.sighting import Sighting, sight
 from packlens.search.snapshot import Snapshot
 
 MAX_BOXES, MAX_REGIONS = 120, 48
 _MIN_SIDE = 30  # Pixels of the original.
 _PACK = Effort(side=256, lines=5, upside_down=False)
 _EQUAL = 0.9  # The visual cosine from which packs side by side are taken for the same product.
-_SAME_PRINT, _UNVERIFIED = 0.2, 0.7  # An overlay's pattern, and the most confidence without that.
 _WITHIN = 0.8
 _QUARTERS = [(x, y, x + 0.65, y + 0.65) for x, y in itertools.product((0, 0.35), repeat=2)]
 
 
-def find(snapshot: Snapshot, photo: Photo) -> list[Assessment]:
+def find(snapshot: Snapshot, photo: Photo) -> list[Sighting]:
     """Those of the likeliest regions, from top to bottom. The snapshot has no filters."""
     model, extractor = snapshot.model, snapshot.model.extractor
     found = model.detector(photo.pixels)[0]
@@ -38,28 +37,17 @@ def find(snapshot: Snapshot, photo: Photo) -> list[Assessment]:
         boxes, np.stack(extractor.side_by_side(lambda part: extractor.visual([part.pixels])[0], parts))
     )
     glances = [
-        Assessment.of(snapshot, looks.look_at(model, part, 0, False, part.pixels, visual, Reading(())))
+        looks.look_at(model, part, 0, False, part.pixels, visual, Reading(()))
         for part, visual in zip(parts, visuals, strict=True)
     ]
-    likeliest = [seen.look for seen in sorted(glances, key=lambda seen: -seen.merit)[:MAX_REGIONS]]
+    likeliest = sorted(glances, key=lambda look: -snapshot.nearest(look.descriptor, 1)[0].cosine)[:MAX_REGIONS]
     readings = extractor.side_by_side(lambda look: extractor.reader.read(look.pixels, _PACK), likeliest)
-    read = (Assessment.of(snapshot, looks.read_again(model, *pair)) for pair in zip(likeliest, readings, strict=True))
-    regions = [_verified(snapshot, seen) for seen in read]
-    kept: list[Assessment] = []
+    regions = [sight(snapshot, looks.read_again(model, *pair)) for pair in zip(likeliest, readings, strict=True)]
+    kept: list[Sighting] = []
     for seen in sorted(regions, key=lambda seen: -seen.merit):
         if not any(_nested(seen.look.photo.frame, other.look.photo.frame) for other in kept):
             kept.append(seen)
     return sorted(kept, key=lambda seen: seen.look.photo.frame[1::-1])
-
-
-def _verified(snapshot: Snapshot, seen: Assessment) -> Assessment:
-    """Nobody aimed at a region, which may hold a scrap of a pack or an unstocked neighbour. So a match must align."""
-    if seen.weighing.verdict == "none" and not seen.weighing.in_doubt:
-        return seen
-    seen = seen.with_geometry(snapshot)
-    overlay = (seen.evidence.overlays or [])[seen.weighing.best]
-    most = 1.0 if overlay and overlay.pattern >= _SAME_PRINT else _UNVERIFIED
-    return dataclasses.replace(seen, weighing=dataclasses.replace(seen.weighing, exact=min(most, seen.weighing.exact)))
 
 
 def _nested(first: Box, second: Box) -> bool:

@@ -25,9 +25,8 @@ _SAYS_SOMETHING = regex.compile(r"[\p{L}\p{N}\p{So}]")  # An emoji has a meaning
 
 def judge_words(snapshot: Snapshot, text: str, count: int) -> Judgement:
     """The products with every word, then those with most of them or with their meaning."""
-    code = barcode.known(snapshot, text)
-    if code and (settled := barcode.settle(snapshot, [code], snapshot.descriptor_of(code.products[0]))):
-        return settled
+    if code := barcode.known(snapshot, text):
+        return barcode.settle(snapshot, [code], snapshot.descriptor_of(code.products[0]))
     spelling, count = Spelling(snapshot.connection, snapshot.model, text), max(count, _ENOUGH)
     enough = spelling.is_code or len(spelling.complete) >= _ENOUGH or not _SAYS_SOMETHING.search(text)
     related = {} if enough else _related(snapshot, spelling, text, count)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from packlens.demo import BRANDS, draw_bottle, photograph
-from packlens.search.evidence.geometry import Overlay, landmarks, overlay
+from packlens.search.evidence.geometry import landmarks, overlay
 
 BRAND = BRANDS[0]
 QUERY = landmarks(np.asarray(photograph(draw_bottle(BRAND, "ORANGE"), 1)))
@@ -20,12 +20,12 @@ def test_the_same_label_agrees_better_than_its_sibling():
     assert same.pattern > sibling.pattern + 0.05
 
 
-def test_the_same_print_in_another_colour_clashes():
+def test_the_same_print_in_another_colour_agrees_less():
     recoloured = against(dataclasses.replace(BRAND, ink="#1060c0", bottle="#60b0f0"), "ORANGE")
-    assert recoloured.clash > against(BRAND, "ORANGE").clash + 0.1
+    assert recoloured.inliers and recoloured.colour < against(BRAND, "ORANGE").colour - 0.1
 
 
 @pytest.mark.parametrize("shape", [(200, 200), (1, 1), (3, 1024)])
 def test_noise_does_not_align(shape):
     noise = landmarks(np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8))
-    assert overlay(QUERY, noise) == overlay(noise, QUERY) == Overlay()
+    assert overlay(QUERY, noise).inliers == overlay(noise, QUERY).inliers == 0

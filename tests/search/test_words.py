@@ -1,9 +1,12 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from packlens.encoder.words.lexicon import Lexicon
 from packlens.encoder.words.terms import terms, weighted_terms
 from packlens.records import Word
-from packlens.search.evidence.words import Print, Wording, agreement, information, resemblance, telling_words
+from packlens.search.evidence.spelling import information, resemblance, telling_words
+from packlens.search.evidence.words import Wording, agreements, print_of
 
 
 @pytest.mark.parametrize(("read", "known"), [("graddfil", "gradofil"), ("mellanmjolk", "mjolk"), ("鲜牛奶", "牛奶")])
@@ -16,32 +19,46 @@ def test_other_numbers_and_short_words_are_not(read, known):
     assert resemblance([read], [known])[0, 0] == 0
 
 
-def agreeing(read, *titles, lexicon=None):
-    """Each candidate's label shows its title."""
-    labels = [dict.fromkeys(terms(text), 1) for text in (read, *titles)]
-    wordings = [Wording(list(label), label, Print(label, label)) for label in labels[1:]]
-    return agreement(Print(labels[0], labels[0]), wordings, lexicon or Lexicon())
+def printed(text):
+    return print_of([Word(word, (40, 45, 60, 55), 1) for word in text.split()], (0, 0, 100, 100))
 
 
-def test_a_siblings_word_counts_against_a_candidate():
-    found = agreeing("Sunvale Orange", "Sunvale Orange", "Sunvale Cherry", "")
-    assert found.found.tolist() == [2, 1, 0]
-    assert found.foreign.tolist() == [0, 1, 2]
-    assert (found.missing.tolist(), found.misnamed.tolist()) == ([0, 1, 0], [0, 1, 2])
+def agreeing(read, title, label=None, owners=None):
+    """The candidate's label shows its title, unless it is given."""
+    wording = Wording(terms(title), {}, printed(title if label is None else label))
+    return agreements(printed(read), [wording], owners or {})[0]
+
+
+def test_a_sibling_has_a_missing_and_a_stray_word():
+    same, sibling = (agreeing("Sunvale Orange", title) for title in ("Sunvale Orange", "Sunvale Cherry"))
+    assert (same.found, same.missing, same.stray) == (2, {}, {})
+    assert (sibling.found, sibling.missing, sibling.stray) == (1, {"cherry": 1}, {"orange": 1})
+
+
+@settings(derandomize=True, max_examples=25)
+@given(st.lists(st.text("bdfhkqwxz", min_size=4, max_size=9), max_size=12))
+def test_no_number_of_shared_words_drowns_the_one_that_differs(brand):
+    sibling = agreeing(" ".join([*brand, "Lime"]), " ".join([*brand, "Coconut"]))
+    assert (sibling.missing, sibling.stray) == ({"coconut": 1}, {"lime": 1})
 
 
 def test_numbers_keep_their_decimals_and_count_as_full_words():
     assert terms("1,5 L 15% 2.50 1.0 100") == ["1.5", "l", "15", "2.5", "1", "100"]
-    assert information(["9", "18", "creek"]).tolist() == [1, 1, 1]
-    found = agreeing("Knob 18", "Knob 18", "Knob 9", "Knob 1.8")
-    assert (found.found.tolist(), found.renumbered.tolist()) == ([2, 1, 1], [0, 1, 1])
-    assert found.tells[0].tolist() == [False, True, True]
+    assert [information(term) for term in ("9", "18", "creek")] == [1, 1, 1]
 
 
-def test_a_word_that_every_product_has_says_little():
-    lexicon = Lexicon.of([([f"brand{'x' * n}"], ["whiskey"]) for n in range(30)])
-    common, rare = (agreeing(word, word, lexicon=lexicon).found[0] for word in ("whiskey", "brand"))
-    assert common < 0.05 < 0.6 < rare
+def test_another_year_replaces_the_titles_even_if_the_label_lacks_it_and_no_product_has_it():
+    assert agreeing("Olmo 2021", "Olmo 2018", label="Olmo").replaced == {"2018": ("2021", 1)}
+    assert agreeing("Olmo 2018 1875", "Olmo 2018").replaced == agreeing("Olmo 750", "Olmo 2018").replaced == {}
+
+
+def test_without_a_title_the_large_print_names_a_product():
+    assert agreeing("Olmo", "", label="Olmo Rioja").naming == {"olmo", "rioja"}
+    assert agreeing("Olmo", "Olmo", label="Olmo Rioja").naming == {"olmo"}
+
+
+def test_a_word_that_many_products_have_says_little():
+    assert agreeing("whiskey", "whiskey", owners={"whiskey": 36}).found == pytest.approx(1 / 6)
 
 
 def test_a_misread_label_keeps_most_of_its_print_vector():
@@ -52,7 +69,7 @@ def test_a_misread_label_keeps_most_of_its_print_vector():
 
 
 def test_a_photo_without_words_agrees_with_nothing():
-    assert agreeing("", "Sunvale").found.tolist() == [0]
+    assert agreeing("", "Sunvale").found == 0
 
 
 def test_words_at_the_edge_count_less():
@@ -61,19 +78,13 @@ def test_words_at_the_edge_count_less():
     assert weights["shelf"] < 0.2
 
 
-def test_telling_words_come_from_the_name_or_else_the_label():
-    profiles = [{"arla": 1, "mjolk": 1, "3": 1}, {"arla": 1, "mjolk": 1, "laktosfri": 1, "noise": 0.1}]
-    assert telling_words(["Arla Mjölk 3%", "Arla Mjölk"], profiles) == [("3%",), ("laktosfri",)]
+def test_telling_words_come_from_the_names_alone():
+    assert telling_words(["Arla Mjölk 3%", "Arla Mjölk"]) == [("3%",), ()]
 
 
 def test_candidates_that_share_each_word_with_another_still_get_some():
-    names = ["Arla Milk", "Arla Eco Milk", "Garant Eco Milk"]
-    assert telling_words(names, [dict.fromkeys(terms(name), 1) for name in names]) == [
-        ("Arla",),
-        ("Arla", "Eco"),
-        ("Garant",),
-    ]
+    assert telling_words(["Arla Milk", "Arla Eco Milk", "Garant Eco Milk"]) == [("Arla",), ("Arla", "Eco"), ("Garant",)]
 
 
 def test_a_lone_candidate_has_no_telling_words():
-    assert telling_words(["Arla Mjölk"], [{"arla": 1, "mjolk": 1}]) == [()]
+    assert telling_words(["Arla Mjölk"]) == [()]

@@ -9,9 +9,11 @@ import pytest
 import safetensors.torch
 import torch
 import torchvision
+from PIL import ImageFilter
 
 from packlens import Catalog, Product
 from packlens.demo import BRANDS, draw_bottle, photograph
+from packlens.encoder.calibration import SHIPPED, Calibration
 from packlens.errors import InvalidError, ModelError
 from packlens.indexer.store import models
 from packlens.trainer import examples, train
@@ -41,16 +43,20 @@ def test_a_product_added_after_training_is_found(catalog):
     assert catalog.search(photograph(packshot, 1)).results[0].id == "late"
 
 
-def test_learnt_products_are_those_that_training_saw_many_photos_of(catalog):
-    def learnt():
-        with catalog._store.read() as connection:
-            return catalog._loader.load(connection).learnt(connection)
-
-    catalog.edit("sunvale-orange", add_photos=[photograph(draw_bottle(BRANDS[0], "ORANGE"), n) for n in range(4)])
-    assert learnt() == set()
-    catalog.train(Recipe(steps=1))
-    catalog.reindex()
-    assert learnt() == {1}
+def test_a_model_that_does_worse_on_the_test_photos_waits(catalog, shop, monkeypatch):
+    for name, kind in (("sunvale-orange", "ORANGE"), ("sunvale-mango", "MANGO")):
+        unreadable = draw_bottle(BRANDS[0], kind).filter(ImageFilter.GaussianBlur(9))
+        catalog.feedback.accept(catalog.feedback.send(name, photo=photograph(unreadable, 7)).id, "test", confirmed=True)
+    for seed, kind in enumerate(BRANDS[2].kinds):
+        note = catalog.feedback.send(f"kestrel-{kind.lower()}", photo=photograph(draw_bottle(BRANDS[2], kind), seed))
+        catalog.feedback.accept(note.id, "test", confirmed=True)
+    report, good = catalog.train(), live(catalog)[0]
+    assert (report.tests["new"], report.worse) == (report.tests["live"], False)
+    assert report.tests["new"].first >= 4
+    # Weights by which the least similar product is the likeliest.
+    monkeypatch.setattr(train, "Calibration", lambda trust: Calibration(trust, {**SHIPPED, "rank": {"likeness": -9}}))
+    report = catalog.train()
+    assert (report.worse, live(catalog)[0], "candidate" in catalog.status().models) == (True, good, True)
 
 
 def test_training_that_validates_worse_leaves_the_untrained_model(catalog, shop, monkeypatch):
@@ -84,6 +90,10 @@ def test_a_catalog_keeps_what_it_needs_of_a_vector_file(catalog, shop, cli, tmp_
     catalog.use_model("candidate")
     assert live(catalog)[0].files["word-table.safetensors"] == model.files["word-table.safetensors"]
     assert len(live(catalog)[1]["losses"]) == len(record["losses"]) == 5
+    catalog.train(Recipe(steps=1))
+    assert live(catalog)[0].files["word-table.safetensors"] == model.files["word-table.safetensors"]
+    catalog.train(Recipe(steps=1), reset=True)
+    assert "word-table.safetensors" not in live(catalog)[0].files
 
 
 def test_the_paper_preset_tunes_googlenet_resumes_and_is_served(catalog, shop, tmp_path, monkeypatch):

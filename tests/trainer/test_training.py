@@ -72,19 +72,25 @@ def test_products_added_after_training_are_found(invent):
     assert top1(trained(catalog[:160]), catalog, late) >= max(untrained, 85)
 
 
-def test_one_packshot_among_photographed_products_is_no_class_of_its_own(invent):
-    catalog = invent()
-    packshot = catalog[-1].with_features(views=visual(catalog[-9:]), packshot=True)
-    start = Start([*catalog[:-20], packshot])
-    assert (start.classes["product"].max(), start.classes["product"][-1]) == (4, -1)
+@pytest.mark.parametrize(("products", "photos"), [(3, 1), (200, 1), (6, 20)])
+def test_every_product_is_a_class_whatever_photos_the_others_have(invent, products, photos):
+    catalog = invent(products, photos, worded=False)
+    for examples in (catalog, catalog + invent(1, 1, seed=1)):
+        assert Start(examples).classes["product"].max() + 1 == products
 
 
-def test_a_few_photos_beside_each_packshot_leave_the_verdicts_weights_as_they_were(invent):
-    scenes = invent(6, 3, worded=False)
-    firsts = {example.product: example for example in reversed(scenes)}.values()
-    packshots = [e.with_features(views=visual([e] * 4), packshot=True) for e in firsts]
-    mixed = packshots + [e for e in scenes if e.hash not in {packshot.hash for packshot in packshots}]
-    assert [trained(each).trust.kind for each in (packshots, mixed, scenes)] == ["drawn", "drawn", "photographed"]
+def test_one_shop_photo_draws_no_other_products_shop_photos(invent):
+    """All shop photos share something that no packshot or view has."""
+    drawn, shop = invent(12, 17, apart=0.5, worded=False), 2 * np.random.default_rng(1).normal(size=48).astype("f4")
+    packshots = [
+        drawn[at].with_features(views=visual(drawn[at + 1 : at + 17]), packshot=True) for at in range(0, len(drawn), 17)
+    ]
+    added, *queries = (
+        e.with_features(visual=e.features.visual + shop) for e in invent(12, apart=0.5, worded=False, seed=1)
+    )
+    before = trained(packshots)
+    alone, grown = top1(before, packshots, queries), [*packshots, added]
+    assert min(top1(before, grown, queries), top1(trained(grown), grown, queries)) >= alone - 2
 
 
 @pytest.mark.parametrize(

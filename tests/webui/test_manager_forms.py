@@ -119,6 +119,7 @@ def test_every_button_says_what_it_acts_on(server):
     rules = [rule for rule in server.app.url_map.iter_rules() if "POST" in rule.methods and "/manage/" in rule.rule]
     unchecked = {rule.endpoint for rule in rules if not hasattr(server.app.view_functions[rule.endpoint], "acts_on")}
     creating = {"account.log_in", "account.log_out", "account.make_token", "account.change_password", "products.add"}
+    unchecked.remove("explain.photo")  # It changes nothing.
     assert unchecked == creating | {"products.edit", "account.save_shopfront"}  # These two compare field by field.
 
 

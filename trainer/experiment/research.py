@@ -14,22 +14,25 @@ from packlens.indexer.extract.missing import extract_missing
 from packlens.indexer.loaded_model import ModelLoader
 from packlens.indexer.store import models
 from packlens.records import Progress
+from packlens.trainer.adoption import TrainReport
 from packlens.trainer.examples import Example
 from packlens.trainer.experiment.checkpoint import Checkpoint
 from packlens.trainer.experiment.finetune import Tuning
 from packlens.trainer.fusion.run import train
-from packlens.trainer.fusion.word_vectors import make_word_vectors
 from packlens.trainer.recipe import Recipe
-from packlens.trainer.train import TrainReport, add_candidate, examples_of
+from packlens.trainer.train import add_candidate, examples_of, word_vectors
 
 CHECKPOINT = "checkpoint.safetensors"
 
 
-def train_candidate(loader: ModelLoader, recipe: Recipe, resume: bool, progress: Progress) -> TrainReport:
+def train_candidate(
+    loader: ModelLoader, recipe: Recipe, resume: bool, progress: Progress, *, reset: bool = False
+) -> TrainReport:
     """From the live model's backbone, fine-tuned or not, unless the recipe names one."""
     store = loader.store
     with store.read() as connection:
-        live = models.require(connection, "live")
+        earlier = loader.load(connection)
+    live = earlier.record
     extraction, fingerprint = live.extraction, live.fingerprint
     seen = extraction
     if recipe.backbone or recipe.ten_crop:
@@ -39,7 +42,7 @@ def train_candidate(loader: ModelLoader, recipe: Recipe, resume: bool, progress:
     if extraction != live.extraction and (recipe.closed_form or not recipe.tuned_blocks):
         seen, fingerprint = extraction, _extract(loader, extraction, progress)
     examples = examples_of(loader, seen, recipe, progress)
-    vectors = make_word_vectors(examples, recipe.vectors)
+    vectors = word_vectors(examples, recipe, None if reset else earlier)
     tuning = _tuning(loader, extraction, examples, recipe) if recipe.tuned_blocks else None
     identity = recipe.to_json() | _digests(examples, vectors, tuning.tower.fingerprint() if tuning else fingerprint)
     path = store.folder / CHECKPOINT

@@ -147,7 +147,7 @@ class _Bench:
 def _bench(sides: Sides, worded: bool, vectors: WordVectors, recipe: Recipe) -> _Bench | None:
     """None where the photos leave nothing to learn or to test."""
     train, test = ([e for e in side if not worded or vectors.tokens(e.features.words, recipe.words)] for side in sides)
-    if not (train and test and (start := Start(train, every_product=True)).classes):
+    if not (train and test and (start := Start(train)).learnable):
         return None
     blend = Rivalry(train).blend()
     settings = Selection(validation_folds(train), vectors, recipe, blend).settings if recipe.closed_form else None

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from packlens.encoder.arrays import unit
 from packlens.encoder.blend import Blend
 from packlens.encoder.features import Title
-from packlens.encoder.network import MAX_WIDTH, FusionNetwork
+from packlens.encoder.network import FusionNetwork
 from packlens.encoder.words.word_vectors import WordRule, WordVectors
 from packlens.records import LEVELS
-from packlens.trainer.examples import Example, Inputs, class_numbers, photographed
+from packlens.trainer.examples import Example, Inputs, anchored_examples, class_numbers
 from packlens.trainer.fusion.discriminant import Discriminant, ridge
 from packlens.trainer.recipe import Recipe
 
@@ -32,7 +32,7 @@ class Fitted:
             example.with_features(
                 visual=self.blend.visual(example.features, _title(example, queries)), views=(), label=None
             )
-            for example in examples
+            for example in (examples if queries else anchored_examples(examples))
         )
         return Inputs(list(blended), self.vectors, self.rule)
 
@@ -63,46 +63,34 @@ def per_photo(inputs: Inputs, function: Callable[..., Tensor]) -> np.ndarray:
 class Start:
     """What the examples give in closed form: the features' mean, and a discriminant for each level.
 
-    `variation` is what varies between pictures of one product, and serves all products. A level has `classes`
-    to learn where it has two, and they stand for the catalog: see `_learnable`. The paper's
-    recipes and measures need `every_product` as a class.
+    Every product is a class, whatever its photos, and so is every category if there are two. `learnable` are the
+    levels that have something to teach a network which starts at random: two classes, one with several pictures.
     """
 
-    def __init__(self, examples: Sequence[Example], *, every_product: bool = False) -> None:
+    def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = examples
         visuals = [unit(example.features.visuals) for example in examples]
         # Drawn towards zero, so that the only photo of a catalog is not centred to nothing.
         self.mean = np.mean([rows.mean(0) for rows in visuals], 0) * np.float32(len(visuals) / (len(visuals) + 0.25))
         self.centred = np.concatenate(visuals) - self.mean
         self.classes: dict[str, np.ndarray] = {}
+        self.learnable: dict[str, np.ndarray] = {}
         self.discriminants: dict[str, Discriminant] = {}
-        counts = [len(rows) for rows in visuals]
-        learnable = {example.product for example in examples} if every_product else _learnable(examples)
-        products = np.repeat(class_numbers(examples, "product"), counts)
-        self.variation = Discriminant(self.centred, products) if products.max() + 1 < len(products) else None
         for level in LEVELS:
-            kept = (
-                e if level != "product" or e.product in learnable else dataclasses.replace(e, product="")
-                for e in examples
-            )
-            classes = class_numbers(list(kept), level)
-            of_visuals = np.repeat(classes, counts)
+            classes = class_numbers(examples, level)
+            of_visuals = np.repeat(classes, [len(rows) for rows in visuals])
             if 1 < classes.max() + 1 < (of_visuals >= 0).sum():
-                self.classes[level] = classes
-                self.discriminants[level] = Discriminant(self.centred, of_visuals)
+                self.learnable[level] = classes
+            if level == "product" or level in self.learnable:
+                self.classes[level], self.discriminants[level] = classes, Discriminant(self.centred, of_visuals)
 
+    def classes_for(self, recipe: Recipe) -> dict[str, np.ndarray]:
+        return self.classes if recipe.closed_form else self.learnable
 
-def _learnable(examples: Sequence[Example]) -> set[str]:
-    """The products that become classes: those with several photos, if they are most; or else a few that all have views.
-
-    A mix would learn to tell drawn pictures from real ones, and a minority would draw the others' queries.
-    """
-    products, several = {example.product for example in examples}, photographed(examples)
-    if several:
-        return several if 2 * len(several) >= len(products) else set()
-    return (
-        products if len(products) <= MAX_WIDTH and all(len(example.features.views) for example in examples) else set()
-    )
+    def projection(self, level: str, shrinkage: float, width: int) -> np.ndarray:
+        """(D, D) for products, of which there will be more, and (D, width) for categories."""
+        discriminant = self.discriminants[level]
+        return discriminant.weighting(shrinkage) if level == "product" else discriminant.projection(shrinkage, width)
 
 
 def begin(
@@ -115,7 +103,7 @@ def begin(
 ) -> tuple[Fitted, Inputs]:
     """A network before its first step, and its inputs. `visual_width` is needed where a backbone will make them."""
     inputs = Inputs(start.examples, vectors, recipe.words)
-    counts = {level: int(classes.max()) + 1 for level, classes in start.classes.items()}
+    counts = {level: int(classes.max()) + 1 for level, classes in start.classes_for(recipe).items()}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
         network = FusionNetwork(recipe.architecture, visual_width or len(start.mean), vectors.width, counts).eval()
@@ -130,11 +118,9 @@ def _start_in_closed_form(network: FusionNetwork, start: Start, inputs: Inputs, 
     """The visual branch is the discriminant; the text branch maps a photo's words to its class's centre."""
     network.mean.copy_(torch.from_numpy(start.mean))
     attended = per_photo(inputs, lambda *batch: network.branch_inputs(*batch)[1])
-    if start.variation:
-        network.whitening.copy_(torch.from_numpy(start.variation.whitening(shrinkage["product"])))
     for name, discriminant in start.discriminants.items():
         level, classes = network.level(name), start.classes[name]
-        projection = discriminant.projection(shrinkage[name], level.visual.out_features)
+        projection = start.projection(name, shrinkage[name], level.visual.out_features)
         projected = start.centred @ projection
         scale = max(float(np.sqrt(np.mean(projected**2))), 1e-9)
         centres = unit(discriminant.means @ projection)

@@ -4,11 +4,16 @@ On a frozen backbone with few photos per class the discriminant beats a logistic
 from a random start, by several points: it learns what varies between photos of one product, and ignores that.
 """
 
+import faiss
 import numpy as np
 
 from packlens.encoder.arrays import unit
 
 _RIDGE = 0.5  # In units of one photo's weight. From 0.3 to 1, validation mAP moves by under half a point.
+# The share of its variance that a direction keeps if no products differ along it. With less, products added after
+# training are found worse; with more, a shop photo added after training draws other products' shop photos.
+_FLOOR = 0.2
+_RIVALS, _RIVAL_SHARE = 3, 0.8  # Products are told apart by how they differ from their nearest few.
 
 
 class Discriminant:
@@ -22,9 +27,18 @@ class Discriminant:
         variances, self._axes = _principal_axes(features - self.means[classes])
         self._variances = variances / max(variances.sum() / features.shape[1], 1e-9)
 
-    def whitening(self, shrinkage: float) -> np.ndarray:
-        """(D, D): evens out the variation within classes. `shrinkage` is in units of its mean variance."""
-        return self._whitened(np.eye(len(self._axes), dtype=np.float32), shrinkage)
+    def weighting(self, shrinkage: float) -> np.ndarray:
+        """(D, D): the whitening, then each direction weighted by how much look-alike classes differ along it.
+
+        For a few classes this is nearly their `projection`, and for thousands nearly the plain whitening.
+        """
+        means = self._whitened(self.means, shrinkage)
+        rivals = means[nearest_others(means, _RIVALS)].sum(1) / _RIVALS
+        squares, axes = _principal_axes(means - _RIVAL_SHARE * rivals)
+        telling = squares / (squares + squares.sum() / len(axes))
+        gains = np.sqrt(_FLOOR + (1 - _FLOOR) * telling) - _FLOOR**0.5
+        scaling = _FLOOR**0.5 * np.eye(len(axes), dtype=np.float32) + (axes * gains) @ axes.T
+        return self._whitened(scaling, shrinkage).T
 
     def projection(self, shrinkage: float, width: int) -> np.ndarray:
         """(D, width): the whitening, then the directions in which the classes lie furthest apart."""
@@ -32,8 +46,15 @@ class Discriminant:
         return np.pad(self._whitened(directions, shrinkage).T, [(0, 0), (0, width - len(directions))])
 
     def _whitened(self, rows: np.ndarray, shrinkage: float) -> np.ndarray:
+        """Evens out the variation within classes. `shrinkage` is in units of its mean variance."""
         beside = shrinkage**-0.5  # The scale of directions in which nothing varied.
         return beside * rows + (rows @ self._axes * ((self._variances + shrinkage) ** -0.5 - beside)) @ self._axes.T
+
+
+def nearest_others(rows: np.ndarray, count: int) -> np.ndarray:
+    """(rows, at most count): the places of the other rows with the highest cosines to each."""
+    rows = unit(rows)
+    return faiss.knn(rows, rows, min(count + 1, len(rows)), faiss.METRIC_INNER_PRODUCT)[1][:, 1:]
 
 
 def ridge(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:

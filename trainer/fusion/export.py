@@ -24,6 +24,7 @@ def export(fitted: Fitted) -> dict[str, bytes]:
         files = {name: Path(folder, name).read_bytes() for name in (GRAPH, WEIGHTS)}
     files[RULE] = json.dumps(dataclasses.asdict(fitted.rule)).encode()
     files[BLEND] = fitted.blend.to_bytes()
-    if "backbone" in network.shares:
-        files[TEXT_MAP] = np.linalg.inv(network.whitening.numpy()).astype("<f4").tobytes()
+    if network.architecture.heads == "cosine" and network.architecture.branches != "textual":
+        weighting = network.level("product").visual.weight.detach().numpy().T
+        files[TEXT_MAP] = np.linalg.inv(weighting).astype("<f4").tobytes()
     return files | fitted.vectors.files

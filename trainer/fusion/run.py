@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from packlens.encoder.blend import Blend
-from packlens.encoder.calibration import Kind, Trust
+from packlens.encoder.calibration import Trust
 from packlens.encoder.words.word_vectors import WordVectors
 from packlens.errors import InvalidError
 from packlens.records import Progress
-from packlens.trainer.examples import Example, photographed
+from packlens.trainer.examples import Example
 from packlens.trainer.folds import validation_folds
 from packlens.trainer.fusion.closed_form import Fitted, Start, begin
 from packlens.trainer.fusion.loop import fit
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from packlens.trainer.experiment.finetune import Tuning
 
 
-_TYPICAL_SAME = {"pooled": 0.5, "drawn": 0.7, "photographed": 0.85}  # `Trust.same`, where it cannot be measured.
+_TYPICAL_SAME = 0.55  # `Trust.same`, where nothing can be held out to measure it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,6 @@ class Run:
     settings: Settings | None
     validation: Validation
     trust: Trust
-    rivalry: Rivalry
 
     def record(self) -> dict[str, Any]:
         return {
@@ -56,9 +55,8 @@ def train(
     """A run that fine-tunes picks its settings on the frozen features, and has no validation figures."""
     rivalry = Rivalry(examples)
     settings, validation = None, Validation({}, {})
-    start = Start(examples, every_product=bool(tuning) or not recipe.closed_form)
-    kind = _kind(start, examples)
-    trust = Trust(kind, 0.0, _TYPICAL_SAME[kind], titles=rivalry.titles, words=rivalry.words)
+    start = Start(examples)
+    trust = Trust(0.0, _TYPICAL_SAME)
     # A backbone that learns has other features afterwards, and leaves its text tower behind.
     blend = Blend(lexicon=rivalry.lexicon) if tuning else rivalry.blend()
     if recipe.closed_form:
@@ -70,7 +68,9 @@ def train(
             if scale := selection.scale():
                 trust = dataclasses.replace(trust, unrelated=scale[0], same=scale[1])
     fitted, losses = fit_all(start, vectors, recipe, settings, blend, progress, tuning, checkpoint)
-    return Run(recipe, fitted, losses, settings, validation, trust, rivalry)
+    if recipe.closed_form:
+        trust = dataclasses.replace(trust, width=fitted.network.level("product").visual.out_features)
+    return Run(recipe, fitted, losses, settings, validation, trust)
 
 
 def fit_all(
@@ -84,7 +84,7 @@ def fit_all(
     checkpoint: "Checkpoint | None" = None,
 ) -> tuple[Fitted, list[float]]:
     """The trained network, and the loss at every step."""
-    if not start.classes and (tuning or not recipe.closed_form):
+    if not start.learnable and (tuning or not recipe.closed_form):
         raise InvalidError("This recipe needs labels to learn: two products or categories, one with several photos.")
     if not settings:  # The paper's network sees the whole photo alone.
         blend = Blend(label=0, views=0, lexicon=blend.lexicon)
@@ -100,13 +100,4 @@ def fit_all(
     def on_step(done: int) -> None:
         progress("Training", done, recipe.steps)
 
-    return fitted, fit(fitted.network, inputs, start.classes, recipe, on_step, tuning, checkpoint)
-
-
-def _kind(start: Start, examples: Sequence[Example]) -> Kind:
-    """Classes that mostly have views count as drawn, also once a few photos have joined them."""
-    if "product" not in start.classes:
-        return "pooled"
-    viewed = {example.product for example in examples if len(example.features.views)}
-    several = photographed(examples)
-    return "photographed" if 2 * len(several - viewed) > len(several) else "drawn"
+    return fitted, fit(fitted.network, inputs, start.classes_for(recipe), recipe, on_step, tuning, checkpoint)

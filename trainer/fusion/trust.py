@@ -10,6 +10,7 @@ from packlens.encoder.blend import Blend
 from packlens.encoder.words.lexicon import Lexicon
 from packlens.encoder.words.terms import terms
 from packlens.trainer.examples import Example
+from packlens.trainer.fusion.discriminant import nearest_others
 
 _RIVALS = 4
 _TRIED = 500  # Products.
@@ -18,16 +19,17 @@ _TITLE, _WORDS, _LEAST_WORDS = 0.3, 0.35, 0.05
 
 
 class Rivalry:
-    """A photo of each product, and the products that look most like it. `titles` and `words` are as in `Trust`."""
+    """A photo of each product, and the products that look most like it.
+
+    `titles` and `words` are from 0 to 1: how often a photo's meaning, and its print, pick its own title among those.
+    """
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = list({example.product: example for example in examples}.values())
         self.lexicon = _lexicon(examples)
         visuals = unit(np.stack([unit(example.features.real).mean(0) for example in self.examples]))
-        centred = unit(visuals - visuals.mean(0))
-        cosines = centred[:_TRIED] @ centred.T
-        np.fill_diagonal(cosines, np.inf)
-        self.rivals = np.argsort(-cosines, axis=1, kind="stable")[:, : 1 + _RIVALS]
+        others = nearest_others(visuals - visuals.mean(0), _RIVALS)[:_TRIED]
+        self.rivals = np.column_stack([np.arange(len(others)), others])
         """(tried, 1 + rivals): places in `examples`. Each row starts with the product itself."""
         meanings = [np.zeros_like(visuals[0]) if e.title.meaning is None else e.title.meaning for e in self.examples]
         self._meanings = unit(np.stack(meanings))
@@ -59,9 +61,7 @@ def _printed(example: Example) -> list[str]:
 
 
 def _lexicon(examples: Sequence[Example]) -> Lexicon:
-    products: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    products = defaultdict[str, set[str]](set)
     for example in examples:
-        named, printed = products[example.product]
-        named.update(terms(example.title.text))
-        printed.update(_printed(example))
+        products[example.product].update(terms(example.title.text), _printed(example))
     return Lexicon.of(products.values())

@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from packlens.errors import InvalidError
 from packlens.search.answer import SearchResult
 from packlens.webui.api.spec import Api, answer
+from packlens.webui.auth.tokens import READ, tokens
 from packlens.webui.schemas.shopper import PhotoQuery, Query
 from packlens.webui.site import site
 
@@ -32,14 +33,19 @@ class Health:
 
 @api.post("/api/search")
 @api.takes(PhotoQuery, "files", "query")
-@api.answers(SearchAnswer, 404, 413, 422, 429)
+@api.answers(SearchAnswer, 401, 404, 413, 422, 429)
 def search_photo(query: dict[str, Any]) -> Response:
     """Search by a photo, by words, by both, or for products like one product."""
     if (upload := query.pop("photo", None)) is not None:
         g.photo = upload.filename
     elif "crop" in query or query.get("all"):
         raise InvalidError("`crop` and `all` need a photo.")
-    return jsonify(site().search(None if upload is None else upload.read(), query).to_json(g.get("photo")))
+
+    def search() -> Response:
+        return jsonify(site().search(None if upload is None else upload.read(), query).to_json(g.get("photo")))
+
+    # The evidence may hold words of private photos.
+    return tokens.login_required(role=READ)(search)() if query.get("explain") else search()
 
 
 @api.get("/api/search")

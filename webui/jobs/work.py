@@ -42,7 +42,8 @@ def perform(catalog: Catalog, task: Task, folder: Path, progress: Progress) -> d
             catalog.reindex(backbone=task.backbone, reader=task.reader, keep=task.keep, progress=progress)
         case "keep" | "rollback":
             catalog.use_model("candidate" if task.kind == "keep" else "previous", progress=progress)
-    waits, models = task.kind in ("train", "reindex") and not task.keep, catalog.status().models
+    waits = task.kind in ("train", "reindex") and (not task.keep or result.get("worse"))
+    models = catalog.status().models
     return result | {"model": models["candidate" if waits and "candidate" in models else "live"].id}
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from flask_babel import _
 
-from packlens.search.answer import MAX_CHOICES, Choice, Hit, Region, SearchResult
+from packlens.search.answer import MAX_CHOICES, Choice, Hit, Region, SearchResult, Unstocked
 from packlens.webui.schemas.shopper import MAX_TOP
 
 PAGE = 12
@@ -45,8 +45,9 @@ def of_photo(result: SearchResult, page: int) -> Answer:
     by_id = {hit.id: hit for hit in result.results}
     choices = [(by_id[choice.id], choice.words) for choice in result.choices if choice.id in by_id]
     if result.verdict == "choose" and choices:
-        headline = _("Which of these is it?") if choices[1:] else _("Is it this one?")
-        return Answer("choose", headline, result, choices, category, *_paged(hits, page))
+        return Answer(
+            "choose", _question(result.unstocked, len(choices)), result, choices, category, *_paged(hits, page)
+        )
     if result.hidden:
         return Answer("hidden", _("A filter hides this product"), result, (), category, *_paged(hits, page))
     if result.verdict == "match":
@@ -61,6 +62,14 @@ def of_region(region: Region) -> Answer:
     choices = tuple(Choice(hit.id, ()) for hit in region.results[:MAX_CHOICES])
     answer = of_photo(SearchResult(region.verdict, region.confidence, results=region.results, choices=choices), 1)
     return dataclasses.replace(answer, shelf=()) if answer.choices else answer
+
+
+def _question(lacked: Unstocked | None, choices: int) -> str:
+    if lacked and lacked.seen:
+        return _("We don’t have the %(seen)s. We have the %(stocked)s.", seen=lacked.seen, stocked=lacked.stocked)
+    if lacked:
+        return _("We don’t seem to have this very one")
+    return _("Which of these is it?") if choices > 1 else _("Is it this one?")
 
 
 def _paged(hits: Sequence[Hit], page: int) -> tuple[Sequence[Hit], int, bool]:

@@ -87,6 +87,11 @@ class _Cropped(Schema):
 class PhotoQuery(Query, _Cropped):
     photo = fields.File(metadata={"description": "JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF or BMP. It is not kept."})
     all = fields.Boolean(metadata={"description": "Also find every product in the photo, as `regions`."})
+    explain = fields.Boolean(metadata={"description": "Give each result its `evidence`. It needs a token."})
+    match_from = fields.Float(
+        validate=validators.Range(0, 1, min_inclusive=False),
+        metadata={"description": "The confidence from which the verdict is `match`, in place of the shop's."},
+    )
 
 
 class Feedback(_Cropped):

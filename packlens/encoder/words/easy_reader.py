@@ -40,3 +40,6 @@ class EasyReader:
                 box = (left + letter * found.start(), top, left + letter * found.end(), bottom)
                 words.append(Word(found.group(), box, float(confidence)))
         return Reading(tuple(words))
+
+    def read_line(self, pixels: np.ndarray) -> list[Word]:
+        return list(self.read(pixels).words)

@@ -1,4 +1,4 @@
-"""How common each term is in a catalog, and the vector that stands for a photo's print."""
+"""How common each piece of a term is in a catalog, and the vector that stands for a photo's print."""
 
 import functools
 import hashlib
@@ -15,26 +15,20 @@ _SLOTS = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    """`counts` has, by hash, the number of products with a term or a piece of one; its first is that of all."""
+    """`counts` has, by hash, the number of products with a piece of a term; its first is that of all.
+
+    A sample of a catalog tells how common a piece is as well as the whole would, and a piece that it lacks is rare.
+    """
 
     counts: np.ndarray = field(default_factory=lambda: np.zeros(_SLOTS, "<u2"))
 
     @classmethod
-    def of(cls, products: Iterable[tuple[Collection[str], Collection[str]]]) -> "Lexicon":
-        """From the terms of each product's name, and those of its labels."""
+    def of(cls, products: Iterable[Collection[str]]) -> "Lexicon":
+        """From the terms of each product's name and labels."""
         counts = np.zeros(_SLOTS, "<u2")
-        for named, printed in products:
-            keys = {f"name {term}" for term in named} | {f"term {term}" for term in (*named, *printed)}
-            counts[[0, *map(_slot, keys.union(*map(_pieces, (*named, *printed))))]] += 1
+        for terms in products:
+            counts[[0, *{_slot(piece) for term in terms for piece in _pieces(term)}]] += 1
         return cls(counts)
-
-    def rarity(self, terms: Iterable[str]) -> np.ndarray:
-        """From near 0, for a term that every product has, to 1 for one that none has."""
-        return self._rarity(f"term {term}" for term in terms)
-
-    def names(self, terms: Iterable[str]) -> np.ndarray:
-        """Whether each term is in some product's title or brand."""
-        return self.counts[[_slot(f"name {term}") for term in terms]] > 0
 
     def vector(self, weights: Mapping[str, float]) -> np.ndarray:
         """(WIDTH,), shorter than 1, and the shorter the less the terms say. Misread terms keep most of their pieces."""

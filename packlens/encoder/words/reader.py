@@ -88,6 +88,11 @@ class PpOcrReader:
             words += found
         return Reading(tuple(words), int(letters_by_turn.argmax()), tuple(_box(line, pixels) for line in lines))
 
+    def read_line(self, pixels: np.ndarray) -> list[Word]:
+        """The words of a picture that is one line of print."""
+        height, width = pixels.shape[:2]
+        return self._read_line(pixels, np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32))
+
     def _lines(self, pixels: np.ndarray, effort: Effort) -> list[np.ndarray]:
         """The corners (4, 2) of each text line, clockwise from its top left; large central lines first."""
         size = np.array(pixels.shape[1::-1])

@@ -48,7 +48,8 @@ def _settings(new_token: str = "") -> str:
 def _shopfront_edit() -> Edit:
     now = site().settings.shopfront()
     lines = {"published": "\n".join(now.published), "origins": "\n".join(now.origins)}
-    return Edit.of({"name": now.name, "feedback": "true" if now.feedback else ""} | lines)
+    choices = {"feedback": "true" if now.feedback else "", "match_from": str(now.match_from or "")}
+    return Edit.of({"name": now.name} | choices | lines)
 
 
 def _done(message: str) -> ResponseReturnValue:
@@ -67,9 +68,8 @@ def save_shopfront() -> ResponseReturnValue:
     edit.require_fresh()
     form = from_form(ShopfrontForm(), edit.values)
     origins = (origin.strip().lower().rstrip("/") for origin in form["origins"])
-    site().settings.set_shopfront(
-        Shopfront(form["name"], tuple(map(str.strip, form["published"])), tuple(origins), form["feedback"])
-    )
+    lists = {"published": tuple(map(str.strip, form["published"])), "origins": tuple(origins)}
+    site().settings.set_shopfront(Shopfront(**form | lists))
     return _done("The settings are saved.")
 
 
