@@ -17,8 +17,8 @@ from packlens.search.photo.looks import glance
 from packlens.trainer.calibrate import Sample, fit, samples
 
 # Each kind of photo counts for so many in a set, however many it has. Siblings are an everyday query.
-_KINDS = {"stocked": 100, "sibling": 65, "absent": 40}
-_SETS = {"spirits": 2, "cartons": 2, "market": 0.5, "apples": 0.7, "drawings": 0.4, "vintages": 0.4}
+_KINDS = {"stocked": 100, "sibling": 80, "absent": 40}
+_SETS = {"spirits": 2, "cartons": 2, "market": 0.5, "apples": 0.7, "drawings": 0.4, "vintages": 0.4, "backs": 0.3}
 _CASES = {"untrained": 0.25, "unstocked": 0.3}  # By the last word of their names.
 
 _SHIPPED = Path(calibration.__file__).with_suffix(".json")
@@ -36,7 +36,8 @@ def gather(case: Case) -> Gathered:
             kind = "stocked" if right else "sibling" if query.sibling else "absent"
             # Nobody has said whether a removed product leaves its brand behind.
             related = None if query.ids and not right else kind != "absent"
-            found += [(kind, sample) for sample in samples(now, glance(now.model, query.photo), right, related)]
+            for sample in samples(now, glance(now.model, query.photo), right, related):
+                found.append((kind, dataclasses.replace(sample, front=case.name != "backs")))
     return found
 
 

@@ -4,9 +4,11 @@ A product that a case lacks was removed before training. No test split of `carto
 opened, unless the yardstick asks for it.
 """
 
+import csv
 import dataclasses
 import functools
 import io
+import textwrap
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -17,7 +19,7 @@ from typing import Any, TypeVar
 import numpy as np
 import stored
 from common import DEVELOPMENT, changed, data, indexed, keeping, kept, product_ids, snapshot_of, trained
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from packlens import Catalog, demo, photos
 from packlens.encoder.network import Architecture
@@ -31,6 +33,7 @@ from packlens.trainer.recipe import Recipe
 T = TypeVar("T")
 
 _VINTAGES = ("RED 2016", "RED 2018", "RED 2021")
+_WARNING = "WARNING: Alcohol may harm your health. Do not drink it during pregnancy, or before you drive a car."
 CROWD = ("supermarket/catalog", "spirits/catalog", "cartons/packshots")
 WITH_SIBLINGS = ("cartons", "spirits", "wine", "snacks", "milk", "apples")
 """The sets in which a removed product leaves others of its brand or kind behind."""
@@ -117,7 +120,13 @@ def less_a_third(table: str, third: int) -> Path:
 
 def late(table: str, third: int) -> Path:
     """The third that was removed before training is imported again."""
-    return changed(less_a_third(table, third), "late", lambda catalog: catalog.index(data(f"{table}.csv")))
+
+    def change(catalog: Catalog) -> None:
+        for removed in catalog.withdrawn():
+            catalog.bring_back(removed.id)
+        catalog.index(data(f"{table}.csv"))
+
+    return changed(less_a_third(table, third), "late", change)
 
 
 def unstocking(name: str) -> Path:
@@ -168,6 +177,21 @@ def drawn(name: str, brands: tuple[demo.Brand, ...]) -> Case:
     return Case(name, lambda: trained(kept(name, build), "third0", drop), lambda: list(queries()))
 
 
+def back_labels() -> list[Asked]:
+    """Drawn labels with only a title and a warning: of some of the spirits, and of wines, which that shop lacks."""
+    drawn_labels = []
+    for name, step in (("spirits", 9), ("wine", 6)):
+        for number, row in enumerate(
+            list(csv.DictReader(data(name, "catalog.csv").open(encoding="utf-8-sig")))[::step]
+        ):
+            label = Image.new("RGB", (700, 900), ("ivory", "white", "wheat")[number % 3])
+            for text, letters, top, size in ((row["title"].upper(), 20, 220, 46), (_WARNING, 40, 600, 26)):
+                wrapped = textwrap.fill(text, letters)
+                ImageDraw.Draw(label).text((350, top), wrapped, "black", anchor="mm", align="center", font_size=size)
+            drawn_labels.append(Asked(photos.decode(label), [row["id"]] if name == "spirits" else ()))
+    return drawn_labels
+
+
 def thirds(name: str, table: str, queries: Callable[[], Sequence[Asked]]) -> list[Case]:
     return [Case(f"{name} third{n}", functools.partial(less_a_third, table, n), queries) for n in range(3)]
 
@@ -191,7 +215,8 @@ def for_fitting() -> list[Case]:
         with_others(Case("cartons untrained", packshots, lambda: cartons()[::6]), "apples/train"),
         with_others(folded("cartons", 0, range(0, 31, 4)), "apples/train", "drinks/test"),
         with_others(folded("apples", 0), "cartons/val"),
-        folded("apples", 1, [0]),
+        # All kinds are stocked. Nothing that is measured tells an unstocked one, which would only flatten the fit.
+        folded("apples", 1),
         with_others(sets["spirits"], "wine/queries", "cartons/val"),
         with_others(sets["wine"], "spirits/photos"),
         with_others(sets["drinks"], "cartons/val"),
@@ -202,6 +227,7 @@ def for_fitting() -> list[Case]:
         *thirds("milk", "milk/catalog", lambda: sets["milk"].queries()[::2]),
         *thirds("drinks", "drinks/catalog", lambda: sets["drinks"].queries()[::2])[:2],
         *thirds("market", "market/catalog", sets["market"].queries)[:1],
+        Case("backs", sets["spirits"].catalog, back_labels),
         drawn("drawings", demo.BRANDS),
         drawn("vintages", tuple(dataclasses.replace(brand, kinds=_VINTAGES) for brand in demo.BRANDS)),
     ]

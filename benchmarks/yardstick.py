@@ -101,6 +101,7 @@ def listing() -> list[Case]:
         ),
         split("cartons"),
         split("apples"),
+        cases.folded("apples", 1, [0]),
         others("apples/test" if _TEST else "apples/train", 90),
         others("drinks/test", 70),
         *map(cases.development, DEVELOPMENT),

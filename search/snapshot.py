@@ -16,6 +16,9 @@ from packlens.indexer.store.profiles import Profile
 from packlens.records import Filters
 
 _PAGE = 11
+COMMON = 41  # A term that so many products have tells none of them.
+
+Owners = Mapping[str, Mapping[int, float]]
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,9 @@ class Snapshot:
     def profiles(self, product_keys: Collection[int]) -> list[Profile]:
         return profiles.of_products(self.connection, self.model.record.key, product_keys)
 
-    def having(self, term: str, limit: int) -> dict[int, float]:
-        """Up to `limit` products that have a term, with its weight in each."""
-        return profiles.having(self.connection, self.model.record.key, term, limit)
-
-    def owners(self, product_keys: Collection[int], terms: Iterable[str]) -> dict[str, int]:
-        """How many products have each term of these products, and each of these terms."""
-        return profiles.owners(self.connection, self.model.record.key, product_keys, terms)
+    def owners(self, terms: Iterable[str]) -> Owners:
+        """The products that have each term, with its weight in each. It stops at `COMMON`, however many there are."""
+        return {term: profiles.having(self.connection, self.model.record.key, term, COMMON) for term in terms}
 
     def product_cosines(self, vector: np.ndarray, candidates: Sequence[Candidate]) -> np.ndarray:
         """(candidates,) by only the part of the descriptors that tells products apart, without category and print."""

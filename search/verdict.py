@@ -19,7 +19,8 @@ from packlens.search.snapshot import Candidate
 
 MATCH_FROM = 0.8  # Unless the shop or the search says otherwise.
 _NONE_BELOW = 0.4  # Under one half, since to deny a stocked product does more harm than to offer a wrong one.
-_CHOICE_FROM = 0.02  # The chance from which a third or fourth product is worth a shopper's look.
+CONTRADICTS = 0.35  # The strength from which a word in the place of a title's own marks another product.
+CHOICE_FROM = 0.02  # The chance from which a third or fourth product is worth a shopper's look.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class Decision:
         order = [place for place in np.argsort(-self.chances, kind="stable").tolist() if self.chances[place]]
         if self.twins and self.exact >= MATCH_FROM:
             return [place for place in order if place == self.best or place in self.twins][:MAX_CHOICES]
-        return order[:2] + [place for place in order[2:MAX_CHOICES] if self.chances[place] >= _CHOICE_FROM]
+        return order[:2] + [place for place in order[2:MAX_CHOICES] if self.chances[place] >= CHOICE_FROM]
 
 
 def decide(evidence: Sequence[Evidence], given: inputs.Inputs, weights: Weights) -> Decision:
@@ -79,7 +80,8 @@ def decide(evidence: Sequence[Evidence], given: inputs.Inputs, weights: Weights)
     leaders = _leaders([each.stored for each in evidence], chances)
     chances = np.bincount(leaders, chances, len(evidence))
     best = int(chances.argmax())
-    twins = np.unique(leaders[list(evidence[best].twins)]).tolist()
+    uncontradicted = given["replaced"] < given["replaced"][best] + CONTRADICTS
+    twins = np.unique([leaders[place] for place in evidence[best].twins if uncontradicted[place]]).tolist()
     agrees, related = float(check(given, weights)[best]), float(special.expit(total(weights["related"], given)[best]))
     exact = agrees * float(chances[[best, *twins]].sum())
     candidates, stored = [each.candidate for each in evidence], [each.stored for each in evidence]

@@ -47,6 +47,7 @@ class Sample:
 
     `right` (candidates,) marks the product. `alike` (candidates, candidates) marks each candidate with its variants
     and twins. `related` says that the catalog has the product or a sibling of it, and is None where that is unknown.
+    A photo that does not show the `front` label teaches the check nothing.
     """
 
     given: inputs.Inputs
@@ -54,6 +55,7 @@ class Sample:
     alike: np.ndarray
     related: bool | None
     weight: float = 1.0
+    front: bool = True
 
 
 def samples(
@@ -87,7 +89,7 @@ def fit(gathered: Sequence[Sample], prior: Weights = _NO_OBJECTION, pull: float 
     counts = np.array([sample.weight for sample in gathered])
     related, known = np.array([(bool(sample.related), sample.related is not None) for sample in gathered]).T
     clearness = known * np.select([exact, related], [1, _UNCLEAR], _UNRELATED)
-    checking = fitted(["picture", "words"], exact, shares, counts)
+    checking = fitted(["picture", "words"], exact, shares, counts * [sample.front for sample in gathered])
     return {**weights, **checking, **fitted(["related"], related, np.ones(len(counts)), counts * clearness)}
 
 

@@ -1,6 +1,6 @@
 """The evidence as the inputs of the verdict's weights, on scales that hold for any catalog and backbone.
 
-Evidence that does not apply, such as print on an apple, is 0, and so counts for nothing either way. The constants
+Evidence that does not apply, such as print on an apple, counts for nothing either way. The constants
 were chosen on development photos, by the error on each set of weights that were fitted without it.
 """
 
@@ -23,7 +23,7 @@ _LEAST_SPAN = 0.05  # Between a catalog's usual cosines to other products and to
 _USUAL_MEANING = 0.1  # SigLIP's cosine between a photo and a title that neither fits it nor clashes with it.
 _BY_CHANCE = 0.2  # Of the pattern. With less, points that align may do so by chance.
 _POINTS_SHARE = 0.13  # Of the points in the overlay, beside the pattern's 1.
-_NEUTRAL = 0.3  # An overlay that says nothing either way. A printed label that does worse counts against a match.
+_USUAL_OVERLAY = (0.4, 1.1), (0.1, 0.85)  # Two likenesses, and the mean overlay of printed goods at each.
 _BRAND = 0.5  # The share of a title that a sibling has too, so that only the rest counts.
 _UNKNOWN = 0.5  # A stray word that no product has may be a misreading, and counts for so much.
 _FINE = 300**2  # Pixels. A smaller photo resembles even its own product less.
@@ -33,15 +33,17 @@ def of_candidates(look: Look, evidence: Sequence[Evidence], trust: Trust) -> Inp
     # One that was not compared is taken to fit as the worst that was: as a sibling, or not at all.
     compared = [each.overlay for each in evidence if each.overlay]
     worst = min(compared, key=lambda overlay: overlay.pattern + overlay.colour, default=Overlay())
-    rows = [_of_words(each, look) | _of_overlay(each, each.overlay or worst) for each in evidence]
     cosines, meanings = np.array([(each.cosine, each.meaning) for each in evidence]).T
     likeness = (cosines - trust.unrelated) / max(trust.same - trust.unrelated, _LEAST_SPAN)
     pictured = likeness[~np.isnan(likeness)]
+    # A product without a photo is taken to look like the nearer of the others.
+    likeness = np.nan_to_num(likeness, nan=np.quantile(pictured, 0.75) if len(pictured) else 0)
+    pairs = zip(evidence, likeness, strict=True)
+    rows = [_of_words(each, look) | _of_overlay(each, each.overlay or worst, like) for each, like in pairs]
     coarseness = np.clip(math.log(_FINE / math.prod(look.features.size)), 0, 2)
     return {name: np.array([row[name] for row in rows], float) for name in rows[0]} | {
         "start": np.ones(len(rows)),
-        # A product without a photo is taken to look like the nearer of the others.
-        "likeness": np.nan_to_num(likeness, nan=np.quantile(pictured, 0.75) if len(pictured) else 0),
+        "likeness": likeness,
         "meaning": np.nan_to_num(10 * (meanings - _USUAL_MEANING)),
         "coarse": np.full(len(rows), coarseness),
     }
@@ -57,17 +59,20 @@ def _of_words(evidence: Evidence, look: Look) -> dict[str, float]:
         "found": math.log1p(words.found),
         "named": max(0, words.title_read - _BRAND),
         "missing": missing * amount(look.print),
-        "stray": max((sign * (1 if term in words.owners else _UNKNOWN) for term, sign in stray.items()), default=0),
+        "stray": max((sign * (1 if term in words.known else _UNKNOWN) for term, sign in stray.items()), default=0),
         "swapped": missing * max(stray.values(), default=0),
         "replaced": max(replaced, default=0),
     }
 
 
-def _of_overlay(evidence: Evidence, overlay: Overlay) -> dict[str, float]:
-    points = math.log1p(overlay.inliers / MIN_INLIERS) * min(1, overlay.pattern / _BY_CHANCE)
+def _of_overlay(evidence: Evidence, overlay: Overlay, likeness: float) -> dict[str, float]:
+    """Goods without print cannot be laid over each other. They get the overlay that is usual for their likeness."""
+    sure = min(1, overlay.pattern / _BY_CHANCE)
+    points = math.log1p(overlay.inliers / MIN_INLIERS) * sure
     applies = 1 if overlay.inliers else amount(evidence.words.wording.label)
+    measured, usual = overlay.pattern + _POINTS_SHARE * points, float(np.interp(likeness, *_USUAL_OVERLAY))
     return {
-        "overlay": overlay.pattern + _POINTS_SHARE * points - _NEUTRAL * applies,
+        "overlay": applies * measured + (1 - applies) * usual,
         "points": points,
-        "colour": overlay.colour,
+        "colour": overlay.colour * sure,
     }

@@ -16,7 +16,7 @@ from packlens.search.evidence.geometry import Overlay
 from packlens.search.evidence.overlays import KnownPictures, lay_over
 from packlens.search.evidence.rereading import reread
 from packlens.search.photo.looks import Look
-from packlens.search.snapshot import Candidate, Snapshot
+from packlens.search.snapshot import Candidate, Owners, Snapshot
 
 _SAME_PICTURE = 0.995  # A visual cosine that only a copy reaches.
 
@@ -40,7 +40,7 @@ class Evidence:
     overlay: Overlay | None = None
 
 
-def gather(snapshot: Snapshot, look: Look, candidates: Sequence[Candidate]) -> list[Evidence]:
+def gather(snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], owners: Owners) -> list[Evidence]:
     keys = [candidate.product for candidate in candidates]
     stored, shown = snapshot.products(keys), snapshot.photos(candidate.photo for candidate in candidates)
     hashes = [shown[candidate.photo].hash for candidate in candidates]
@@ -48,7 +48,7 @@ def gather(snapshot: Snapshot, look: Look, candidates: Sequence[Candidate]) -> l
     pictured = np.array(hashes) != gallery.BLANK
     labels = (words.print_of(each.words, (0, 0, *each.size)) for each in features)
     wordings = map(words.Wording, (terms(entry.product.name) for entry in stored), snapshot.profiles(keys), labels)
-    agreements = words.agreements(look.print, list(wordings), snapshot.owners(keys, look.print))
+    agreements = words.agreements(look.print, list(wordings), {term: len(owners[term]) for term in owners})
     cosines = np.where(pictured, snapshot.product_cosines(look.descriptor, candidates), np.nan)
     own = [each if has_photo else None for each, has_photo in zip(features, pictured, strict=True)]
     meanings = titles.meanings(look.features, snapshot.titles(keys), own)

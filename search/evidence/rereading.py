@@ -31,6 +31,19 @@ _ALIKE = (45, 75)  # Percent of letters in common up to which a reading is anoth
 LineReader = Callable[[np.ndarray], Sequence[Word]]
 
 
+@dataclass(frozen=True)
+class _Finding:
+    """From 0 to 1, how surely a term is in its place, and whether it would be legible there; and the words that are."""
+
+    sameness: float
+    legibility: float
+    words: Sequence[Word] = ()
+
+    @property
+    def absence(self) -> float:
+        return (1 - self.sameness) * self.legibility
+
+
 @dataclass(frozen=True, eq=False)
 class _Direction:
     """From the photo that has a word to the `other`, where `warp` takes it."""
@@ -40,20 +53,18 @@ class _Direction:
     warp: np.ndarray
     read: LineReader
 
-    def look_for(self, term: str, box: Box) -> tuple[float, Sequence[Word]]:
-        """From 0 to 1, how surely the term is not there; and the words that are."""
+    def look_for(self, term: str, box: Box) -> _Finding:
         word, around = _cut(self.own, box, np.eye(3), np.zeros(2)), _cut(self.other, box, self.warp, _REACH)
         likeness = cv2.matchTemplate(_smooth(around), _smooth(word), cv2.TM_CCOEFF_NORMED)
         _, best, _, place = cv2.minMaxLoc(likeness[_SLACK[1] : -_SLACK[1], _SLACK[0] : -_SLACK[0]])
         # One digit changes a number, and hardly its shape.
-        absence = _legibility(box, self.warp) * (1 if is_number(term) else float(np.interp(best, _SAME_SHAPE, (1, 0))))
-        if absence < _WORTH_READING:
-            return absence, ()
+        by_shape = 0 if is_number(term) else float(np.interp(best, _SAME_SHAPE, (0, 1)))
+        if (finding := _Finding(by_shape, _legibility(box, self.warp))).absence < _WORTH_READING:
+            return finding
         left, top = place if best >= _LOCATED else _REACH - _SLACK
-        there = self.read(
-            around[top : top + _HEIGHT + 2 * _SLACK[1], left : left + word.shape[1] + 2 * _SLACK[0]].copy()
-        )
-        return absence * (1 - _sameness(term, there)), there
+        height, width = word.shape[:2] + 2 * _SLACK[::-1]
+        there = self.read(around[top : top + height, left : left + width].copy())
+        return _Finding(1 - (1 - by_shape) * (1 - _sameness(term, there)), finding.legibility, there)
 
 
 def reread(
@@ -65,7 +76,7 @@ def reread(
     read: LineReader,
 ) -> Agreement:
     """`ours` are the query's pixels, and `theirs` gives those of the catalog's photo."""
-    missing, replaced = dict(agreement.missing), dict(agreement.replaced)
+    agreed, missing, replaced = dict(agreement.agreed), dict(agreement.missing), dict(agreement.replaced)
     stray = {term: sign for term, sign in agreement.stray.items() if overlay.covers(query[term].word.box)}
     known = theirs() if _strongest(missing) or _strongest(stray) else ours
     to_query, to_known = (
@@ -73,17 +84,17 @@ def reread(
         _Direction(ours, known, np.linalg.pinv(overlay.warp), read),
     )
     for term in _strongest(stray):
-        stray[term] *= to_known.look_for(term, query[term].word.box)[0]
+        stray[term] *= to_known.look_for(term, query[term].word.box).absence
     for term in _strongest(missing):
-        absence, there = to_query.look_for(term, agreement.wording.label[term].word.box)
-        missing[term] *= absence
+        finding = to_query.look_for(term, agreement.wording.label[term].word.box)
+        agreed[term] = max(agreed.get(term, 0), finding.sameness)
+        missing[term] *= finding.absence
+        earlier = [replaced.pop(term)] if term in replaced else []
         # Another of its own words in that place shows only that the overlay is off.
-        new = [(word.text, missing[term] * clearness(word)) for word in there if not agreement.wording.has(word.text)]
-        if options := [*new, *([replaced.pop(term)] if term in replaced and absence else [])]:
-            replaced[term] = max(options, key=lambda option: option[1])
-        elif not absence:
-            replaced.pop(term, None)
-    return dataclasses.replace(agreement, missing=missing, stray=stray, replaced=replaced)
+        others = [(w.text, missing[term] * clearness(w)) for w in finding.words if not agreement.wording.has(w.text)]
+        if finding.sameness < 1 and (others or earlier):
+            replaced[term] = max(others + earlier, key=lambda other: other[1])
+    return dataclasses.replace(agreement, agreed=agreed, missing=missing, stray=stray, replaced=replaced)
 
 
 def _cut(pixels: np.ndarray, box: Box, warp: np.ndarray, margin: np.ndarray) -> np.ndarray:

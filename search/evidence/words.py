@@ -86,28 +86,25 @@ class Wording:
 
 @dataclass(frozen=True)
 class Agreement:
-    """The first three mappings give terms with a strength from 0 to 1.
+    """`found` counts the photo's terms that the candidate has, in full terms that no other product has.
 
+    The next three mappings give terms with a strength from 0 to 1.
     `agreed` are the candidate's terms that the photo has, and `missing` those on its label that the photo lacks.
     `stray` are the photo's terms that the candidate lacks. `replaced` has the word that was read in the place of one
     of the candidate's terms, and its strength.
 
-    `naming` are the terms of the label that say which product it is. `owners` counts the products that have each of
-    the terms, where any has.
+    `naming` are the terms of the label that say which product it is. `known` are the terms of the photo that some
+    product has.
     """
 
     wording: Wording
+    found: float
     agreed: Mapping[str, float]
     missing: Mapping[str, float]
     stray: Mapping[str, float]
     replaced: Mapping[str, tuple[str, float]]
     naming: frozenset[str]
-    owners: Mapping[str, int]
-
-    @property
-    def found(self) -> float:
-        """The agreed terms, counted in full ones that no other product has."""
-        return sum(information(t) * strength / self.owners.get(t, 1) ** 0.5 for t, strength in self.agreed.items())
+    known: frozenset[str]
 
     @property
     def title_read(self) -> float:
@@ -118,11 +115,17 @@ class Agreement:
 
 
 def agreements(query: Print, wordings: Sequence[Wording], owners: Mapping[str, int]) -> list[Agreement]:
+    """`owners` counts the products that have each term of the query."""
     spellings = Spellings(list(query), list(dict.fromkeys(term for wording in wordings for term in wording.terms)))
-    return [_agreement(query, wording, spellings, owners) for wording in wordings]
+    explained = np.array([spellings.among(wording.terms)[0].max(1, initial=0) for wording in wordings])
+    # No product has a misread term, so the candidates that nearly have it count as its owners.
+    sharing = np.maximum([owners[term] for term in query], explained.sum(0)).clip(1)
+    worth = np.array([information(term) * printed.weight for term, printed in query.items()]) / np.sqrt(sharing)
+    known, pairs = frozenset(filter(owners.__getitem__, query)), zip(wordings, explained @ worth, strict=True)
+    return [_agreement(query, wording, spellings, found, known) for wording, found in pairs]
 
 
-def _agreement(query: Print, wording: Wording, spellings: Spellings, owners: Mapping[str, int]) -> Agreement:
+def _agreement(query: Print, wording: Wording, spellings: Spellings, found: float, known: frozenset[str]) -> Agreement:
     own, label = wording.terms, wording.label
     covered, shown = spellings.among(own)
     weights = np.sqrt([printed.weight for printed in query.values()])
@@ -134,7 +137,7 @@ def _agreement(query: Print, wording: Wording, spellings: Spellings, owners: Map
     naming = _naming(wording)
     missing = {term: sign * (1 if term in naming else label[term].size) for term, sign in missing.items()}
     stray = {term: sign * query[term].size ** 0.5 for term, sign in stray.items()}
-    return Agreement(wording, agreed, missing, stray, replaced, naming, owners)
+    return Agreement(wording, found, agreed, missing, stray, replaced, naming, known)
 
 
 def _naming(wording: Wording) -> frozenset[str]:

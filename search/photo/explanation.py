@@ -11,10 +11,9 @@ from packlens.search.evidence.record import Evidence
 from packlens.search.evidence.spelling import is_number, resemblance
 from packlens.search.evidence.words import READ
 from packlens.search.photo.sighting import Sighting
-from packlens.search.verdict import Decision, check
+from packlens.search.verdict import CONTRADICTS, Decision, check
 
 _NOTABLE = 0.2  # The strength from which a word is listed.
-_CONTRADICTS = 0.35  # The strength from which a word in another's place tells the shopper that it is a sibling.
 _UNLIKELY = 0.3  # The chance that it is the winner, below which that is said.
 
 
@@ -40,7 +39,7 @@ def explain(seen: Sighting, weights: Weights) -> dict[int, Explanation]:
 
 def unstocked(winner: Evidence, decision: Decision) -> Unstocked | None:
     """Where the photo has another word in the place of one of the winner's title, and no candidate fits better."""
-    replaced = {term: other for term, (other, sign) in winner.words.replaced.items() if sign >= _CONTRADICTS}
+    replaced = {term: other for term, (other, sign) in winner.words.replaced.items() if sign >= CONTRADICTS}
     differing = [
         word for word in winner.stored.product.name.split() if np.any(resemblance(terms(word), list(replaced)) > READ)
     ]

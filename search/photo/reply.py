@@ -7,14 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from packlens.indexer.store import shopfront
-from packlens.search.answer import SearchResult
+from packlens.search.answer import Choice, SearchResult
+from packlens.search.evidence.record import Evidence
 from packlens.search.photo.explanation import explain, unstocked
 from packlens.search.photo.sighting import Sighting
 from packlens.search.query import Query
 from packlens.search.results import Judgement, Ranked, choices
 from packlens.search.snapshot import Candidate, Snapshot
 from packlens.search.text.typed import TypedQuery
-from packlens.search.verdict import MATCH_FROM, Decision
+from packlens.search.verdict import CHOICE_FROM, MATCH_FROM, Decision
 
 _CATEGORY_SURE = 0.9  # Share of the shortlist's chances that one category holds.
 _FAMILIAR = 0.2  # Below this chance of being related, photos of other kinds of goods begin.
@@ -34,11 +35,21 @@ def reply_to_sighting(snapshot: Snapshot, seen: Sighting, query: Query) -> Judge
     if decision.verdict(match_from) == "choose":
         decision = decision.narrowed(has_words[: len(decision.candidates)])
     answer = answer_to(snapshot, decision, match_from)
-    if answer.verdict == "choose" and decision is seen.decision and not answer.hidden:
-        answer = dataclasses.replace(answer, unstocked=unstocked(seen.winner, decision))
+    if answer.verdict == "choose" and not answer.hidden:
+        answer = _with_unstocked(answer, seen.evidence[decision.best], decision)
     explained = explain(seen, snapshot.model.calibration.weights) if query.explain else None
     ranked = ranking(decision, candidates, has_words, match_from)
     return Judgement(answer, ranked, vector, explanations=explained).seen_in(seen.look)
+
+
+def _with_unstocked(answer: SearchResult, winner: Evidence, decision: Decision) -> SearchResult:
+    """For a sibling that the shop lacks, no unlikely product is offered only to make it a choice."""
+    if not (lacked := unstocked(winner, decision)):
+        return answer
+    if np.count_nonzero(decision.chances >= CHOICE_FROM) > 1:
+        return dataclasses.replace(answer, unstocked=lacked)
+    alone = Choice(winner.stored.product.id, tuple(lacked.stocked.split()))
+    return dataclasses.replace(answer, unstocked=lacked, choices=(alone,))
 
 
 def ranking(
@@ -55,7 +66,7 @@ def ranking(
         ] or leading
     chances = np.pad(decision.chances, (0, len(candidates) - len(decision.chances)))
     tiers = [0 if place in leading else 1 if has else 2 for place, has in enumerate(has_words)]
-    order = [candidates[place] for place in np.lexsort([-chances, tiers])]
+    order = [candidates[place] for place in np.lexsort((-chances, np.array(tiers)))]
     # A product that the evidence puts ahead of a nearer one takes that one's cosine, so that scores fall in order.
     scores = np.maximum.accumulate([each.cosine for each in order[::-1]])[::-1].tolist()
     return [Ranked(each.product, each.photo, score) for each, score in zip(order, scores, strict=True)]

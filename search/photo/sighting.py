@@ -68,10 +68,9 @@ def sight(snapshot: Snapshot, look: Look, *, aimed: bool = False, without: Set[i
 
     A calibration asks what the look would come to `without` some products.
     """
-    calibration = snapshot.model.calibration
-    evidence = record.gather(
-        snapshot, look, [each for each in shortlist(snapshot, look) if each.product not in without]
-    )
+    calibration, owners = snapshot.model.calibration, snapshot.owners(look.print)
+    candidates = [each for each in shortlist(snapshot, look, owners) if each.product not in without]
+    evidence = record.gather(snapshot, look, candidates, owners)
     while True:
         given = inputs.of_candidates(look, evidence, calibration.trust)
         decision = decide(evidence, given, calibration.weights)

@@ -8,7 +8,7 @@ from PIL import Image
 from packlens.demo import BRANDS, draw_bottle, photograph
 from packlens.encoder.towers.detector import Detector
 from packlens.encoder.views import cut_out
-from packlens.errors import InvalidError
+from packlens.errors import InvalidError, ModelError
 
 STOUT, MANGO, PLUM, WATER = (BRANDS[2], "STOUT"), (BRANDS[0], "MANGO"), (BRANDS[1], "PLUM"), (BRANDS[3], "AMBER")
 
@@ -42,6 +42,15 @@ def test_a_plain_search_answers_for_the_middle_product_stocked_or_not(trained):
 def test_one_unstocked_product_does_not_pay_for_the_detector(trained, monkeypatch):
     monkeypatch.delattr(Detector, "__call__")
     assert trained.search(photograph(draw_bottle(*WATER), 101)).verdict == "none"
+
+
+def test_a_missing_detector_is_reported(trained, monkeypatch, caplog):
+    def missing(*_):
+        raise ModelError("It could not be downloaded.")
+
+    monkeypatch.setattr(Detector, "__call__", missing)
+    assert trained.search(shelf(MANGO, WATER, PLUM)).results
+    assert "the detector is missing" in caplog.text
 
 
 def test_only_a_photo_has_regions(trained):

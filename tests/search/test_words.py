@@ -23,10 +23,10 @@ def printed(text):
     return print_of([Word(word, (40, 45, 60, 55), 1) for word in text.split()], (0, 0, 100, 100))
 
 
-def agreeing(read, title, label=None, owners=None):
+def agreeing(read, title, label=None, owners=1):
     """The candidate's label shows its title, unless it is given."""
     wording = Wording(terms(title), {}, printed(title if label is None else label))
-    return agreements(printed(read), [wording], owners or {})[0]
+    return agreements(printed(read), [wording], dict.fromkeys(terms(read), owners))[0]
 
 
 def test_a_sibling_has_a_missing_and_a_stray_word():
@@ -58,7 +58,7 @@ def test_without_a_title_the_large_print_names_a_product():
 
 
 def test_a_word_that_many_products_have_says_little():
-    assert agreeing("whiskey", "whiskey", owners={"whiskey": 36}).found == pytest.approx(1 / 6)
+    assert agreeing("whiskey", "whiskey", owners=36).found == pytest.approx(1 / 6)
 
 
 def test_a_misread_label_keeps_most_of_its_print_vector():

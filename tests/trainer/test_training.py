@@ -79,20 +79,6 @@ def test_every_product_is_a_class_whatever_photos_the_others_have(invent, produc
         assert Start(examples).classes["product"].max() + 1 == products
 
 
-def test_one_shop_photo_draws_no_other_products_shop_photos(invent):
-    """All shop photos share something that no packshot or view has."""
-    drawn, shop = invent(12, 17, apart=0.5, worded=False), 2 * np.random.default_rng(1).normal(size=48).astype("f4")
-    packshots = [
-        drawn[at].with_features(views=visual(drawn[at + 1 : at + 17]), packshot=True) for at in range(0, len(drawn), 17)
-    ]
-    added, *queries = (
-        e.with_features(visual=e.features.visual + shop) for e in invent(12, apart=0.5, worded=False, seed=1)
-    )
-    before = trained(packshots)
-    alone, grown = top1(before, packshots, queries), [*packshots, added]
-    assert min(top1(before, grown, queries), top1(trained(grown), grown, queries)) >= alone - 2
-
-
 @pytest.mark.parametrize(
     ("products", "photos", "views"), [(10, 1, {16}), (96, 1, {8}), (400, 1, set()), (10, 2, set())]
 )

@@ -68,8 +68,8 @@ def save_shopfront() -> ResponseReturnValue:
     edit.require_fresh()
     form = from_form(ShopfrontForm(), edit.values)
     origins = (origin.strip().lower().rstrip("/") for origin in form["origins"])
-    lists = {"published": tuple(map(str.strip, form["published"])), "origins": tuple(origins)}
-    site().settings.set_shopfront(Shopfront(**form | lists))
+    form |= {"published": tuple(map(str.strip, form["published"])), "origins": tuple(origins)}
+    site().settings.set_shopfront(Shopfront(**form))
     return _done("The settings are saved.")
 
 
