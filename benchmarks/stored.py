@@ -39,7 +39,7 @@ def install() -> None:
     for name in ("read", "read_line"):
         method = _remembered(getattr(reader.PpOcrReader, name), lambda _, px, *more: (reading, _digest(px), more))
         setattr(reader.PpOcrReader, name, method)
-    record.lay_over = _remembered(overlays.lay_over, lambda a, b, order: (laying, _of(a), _of(b), order))
+    record.lay_over = _remembered(overlays.lay_over, lambda a, b, order, _: (laying, _of(a), _of(b), order))
 
 
 def _remembered(function: Callable[..., Any], key_of: Callable[..., object]) -> Callable[..., Any]:

@@ -21,7 +21,6 @@ from packlens.search.verdict import MATCH_FROM
 
 _REGION_RESULTS = 5
 _BETTER = 0.15  # In merit. Of several looks, one is a little surer by chance.
-_SURE, _HOPELESS = 0.9, 0.02  # Beyond these chances, a look at the label seldom changes the verdict.
 
 
 def search(snapshot: Snapshot, query: Query) -> SearchResult:
@@ -68,10 +67,9 @@ def sightings(snapshot: Snapshot, first: Look) -> Iterator[Sighting]:
 
 
 def with_label(snapshot: Snapshot, look: Look, *, aimed: bool = False) -> Sighting:
-    """The label is looked at by itself unless the look is sure without that, or hopeless."""
+    """In doubt, the label is looked at by itself too."""
     seen = sight(snapshot, look, aimed=aimed)
-    in_doubt = seen.decision.exact < _SURE and seen.decision.related > _HOPELESS
-    closer = looks.at_label(snapshot.model, look) if in_doubt else None
+    closer = looks.at_label(snapshot.model, look) if seen.in_doubt else None
     return sight(snapshot, closer, aimed=aimed) if closer else seen
 
 

@@ -1,5 +1,6 @@
 """Lays candidates' photos over a query's, and keeps what was worked out for either."""
 
+import operator
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from packlens import photos
+from packlens.encoder.extractor import Extractor
 from packlens.encoder.words.label import label_window
 from packlens.indexer.store import gallery
 from packlens.records import Box
@@ -55,10 +57,10 @@ class KnownPictures:
         return found
 
 
-def lay_over(query: Picture, known: Picture, label_first: bool) -> geometry.Overlay:
+def lay_over(query: Picture, known: Picture, label_first: bool, extractor: Extractor) -> geometry.Overlay:
     """Label on label, and whole on whole where that fails; or the other way round."""
     for of_label in (label_first, not label_first):
-        theirs = known.landmarks(of_label)
-        if (laid := geometry.overlay(query.landmarks(of_label), theirs)).inliers or not (query.print and known.print):
+        ours, theirs = extractor.side_by_side(operator.methodcaller("landmarks", of_label), [query, known])
+        if (laid := geometry.overlay(ours, theirs)).inliers or not (query.print and known.print):
             break
     return laid

@@ -66,7 +66,7 @@ def compare_closely(snapshot: Snapshot, look: Look, contenders: Sequence[Evidenc
     def compare(evidence: Evidence) -> Evidence:
         theirs, agreement = known[evidence.photo], evidence.words
         if not (overlay := query.overlays.get(evidence.photo)):
-            overlay = query.overlays[evidence.photo] = lay_over(query, theirs, look.has_detail)
+            overlay = query.overlays[evidence.photo] = lay_over(query, theirs, look.has_detail, extractor)
         if overlay.inliers:
             agreement = reread(agreement, look.print, overlay, look.pixels, theirs.pixels, extractor.reader.read_line)
         return dataclasses.replace(evidence, overlay=overlay, words=agreement)

@@ -19,7 +19,7 @@ from packlens.search.evidence.spelling import is_number
 from packlens.search.evidence.words import Agreement, Print, clearness
 
 _WORDS = 3  # Of each side, the strongest. Each may cost one call of the recogniser.
-_WORTH_READING = 0.15  # A weaker sign decides nothing.
+_WORTH_READING = 0.2  # A weaker sign decides nothing.
 _HEIGHT = 32  # Pixels, to which a word is scaled.
 _REACH = np.array([40, 24])  # Pixels, across and down, by which a flat overlay may miss a word on a round bottle.
 _SLACK = np.array([10, 3])  # Pixels around a word that are read with it.
@@ -78,14 +78,17 @@ def reread(
     """`ours` are the query's pixels, and `theirs` gives those of the catalog's photo."""
     agreed, missing, replaced = dict(agreement.agreed), dict(agreement.missing), dict(agreement.replaced)
     stray = {term: sign for term, sign in agreement.stray.items() if overlay.covers(query[term].word.box)}
-    known = theirs() if _strongest(missing) or _strongest(stray) else ours
+    # Only these count for the verdict. They are read again, the strongest first.
+    lacked = _strongest({term: sign for term, sign in missing.items() if term in agreement.naming})
+    extra = _strongest({term: sign for term, sign in stray.items() if not is_number(term)})
+    known = theirs() if lacked or extra else ours
     to_query, to_known = (
         _Direction(known, ours, overlay.warp, read),
         _Direction(ours, known, np.linalg.pinv(overlay.warp), read),
     )
-    for term in _strongest(stray):
+    for term in extra:
         stray[term] *= to_known.look_for(term, query[term].word.box).absence
-    for term in _strongest(missing):
+    for term in lacked:
         finding = to_query.look_for(term, agreement.wording.label[term].word.box)
         agreed[term] = max(agreed.get(term, 0), finding.sameness)
         missing[term] *= finding.absence

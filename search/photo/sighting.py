@@ -12,10 +12,11 @@ from packlens.search.photo import layout
 from packlens.search.photo.looks import Look
 from packlens.search.shortlist import shortlist
 from packlens.search.snapshot import Snapshot
-from packlens.search.verdict import MATCH_FROM, Decision, decide
+from packlens.search.verdict import CONTRADICTS, MATCH_FROM, Decision, decide
 
 _COMPARED = 3  # Candidates at a time. Each takes a few milliseconds.
-_IN_CONTENTION = 0.005  # The chance from which a close comparison could still put a candidate first.
+_SURE, _HOPELESS = 0.85, 0.1  # Beyond these chances, more evidence seldom changes the verdict.
+_IN_CONTENTION = 0.01  # The chance from which a close comparison could still put a candidate first.
 _MIDDLE = 0.15  # Of the frame's width, each way.
 _ALIGNED = 20  # Inliers. A symmetric logo gives a few in the mirror too.
 
@@ -38,6 +39,12 @@ class Sighting:
         return self.evidence[self.decision.best]
 
     @property
+    def in_doubt(self) -> bool:
+        """Whether a look at the label could change the verdict, and so is worth its time."""
+        contradicted = self.given["replaced"][self.decision.best] >= 2 * CONTRADICTS
+        return self.decision.exact < _SURE and self.decision.related > _HOPELESS and not contradicted
+
+    @property
     def is_settled(self) -> bool:
         """Sure of a product that is upright, and on target."""
         return self.decision.exact >= MATCH_FROM and self.is_on_target and not self.look.reading.turns
@@ -47,7 +54,8 @@ class Sighting:
         """Whether what speaks for the winner lies where the shopper aimed, and is no neighbour's."""
         overlay, width = self.winner.overlay, self.look.features.size[0]
         in_middle = overlay is not None and abs(overlay.centre[0] / width - 0.5) < _MIDDLE
-        return self.aimed or in_middle or not layout.shows_several(self.look.lines, 3)
+        named = self.winner.words.found >= 1 and not (overlay and overlay.inliers)
+        return self.aimed or in_middle or named or not layout.shows_several(self.look.lines, 3)
 
     @property
     def may_be_mirrored(self) -> bool:
@@ -77,7 +85,9 @@ def sight(snapshot: Snapshot, look: Look, *, aimed: bool = False, without: Set[i
         if evidence[decision.best].overlay:
             return Sighting(look, evidence, given, decision, aimed)
         likely = (p for p in np.argsort(-decision.chances, kind="stable") if decision.chances[p] > _IN_CONTENTION)
-        places = [place for place in likely if not evidence[place].overlay][:_COMPARED]
+        places = [place for place in likely if not evidence[place].overlay][
+            : 1 if decision.related < _HOPELESS else _COMPARED
+        ]
         compared = record.compare_closely(snapshot, look, [evidence[place] for place in places])
         for place, closely in zip(places, compared, strict=True):
             evidence[place] = closely

@@ -1,8 +1,11 @@
 """The default reader: RapidOCR's PP-OCR detector and recogniser, on OpenVINO with few input shapes."""
 
+import functools
 import hashlib
 import itertools
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -65,6 +68,8 @@ class PpOcrReader:
         letters = recogniser.get_rt_info(["framework", "character"]).astype(str).split("\n")
         self._letters = ["", *letters, " "]
         likeliest = ops.topk(recogniser.get_result().input_value(0), 1, 2, "max", "none")
+        # Lines are read side by side, so that no core idles once the backbone is done.
+        self._beside = ThreadPoolExecutor(os.cpu_count(), "reader")
         self._detect = Network(_taking_pixels(detector), TWO_AT_ONCE)
         self._recognise = Network(
             _taking_pixels(ov.Model(likeliest.outputs(), recogniser.get_parameters())), TWO_AT_ONCE
@@ -74,8 +79,8 @@ class PpOcrReader:
         words: list[Word] = []
         letters_by_turn = np.zeros(4)
         lines = self._lines(pixels, effort)
-        for place, corners in enumerate(lines):
-            found = self._read_line(pixels, corners)
+        as_they_lie = self._beside.map(functools.partial(self._read_line, pixels), lines)
+        for place, (corners, found) in enumerate(zip(lines, as_they_lie, strict=True)):
             along = corners[1] - corners[0]
             # A steep line may run up or down. A level one is upside down only if the photo is, as its first show.
             either_way = abs(along[1]) > abs(along[0]) or place < 2 or letters_by_turn.argmax() == 2
