@@ -83,7 +83,14 @@ def trained(base: Path, variant: str = "trained", change: Callable[[Catalog], ob
 @functools.cache
 def _learning_digest() -> str:
     root = Path(packlens.__file__).parent
-    parts = ("trainer/fusion/*", "trainer/[ef]*", "trainer/recipe", "trainer/views", "encoder/[bnv]*")
+    parts = (
+        "trainer/fusion/*",
+        "trainer/[ef]*",
+        "trainer/recipe",
+        "trainer/views",
+        "encoder/[bnv]*",
+        "indexer/descriptions",
+    )
     files = sorted(file for part in parts for file in root.glob(f"{part}.py"))
     return "learnt-" + hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 

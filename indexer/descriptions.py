@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from packlens.encoder.blend import anchored
+from packlens.encoder.arrays import unit
+from packlens.encoder.calibration import Trust
 from packlens.encoder.features import Features, Title
 from packlens.encoder.words.terms import terms as terms_of
 from packlens.indexer.loaded_model import LoadedModel
@@ -14,6 +15,8 @@ from packlens.indexer.store.database import Connection, batches
 from packlens.records import Product
 
 _MAX_TERMS = 48  # Beyond these come misreadings and the neighbours' labels.
+# The likeness to a packshot over which a scene's own share falls from 1 to `_OWN`. Chosen on training photos.
+_RESEMBLES, _OWN = (0.2, 0.45), 0.25
 _CATEGORY_WEIGHT = 0.2  # A category's name is seldom on the label, but shoppers type it.
 
 
@@ -35,13 +38,27 @@ def describe(connection: Connection, model: LoadedModel, product_keys: Collectio
         for key, entry in stored.items():
             found = gallery.features_of(connection, [photo.hash for photo in photos[key]], fingerprint)
             title = named.get(key, Title())
-            for photo, features in zip(
-                photos[key], anchored([found[photo.hash] for photo in photos[key]]), strict=True
-            ):
-                vectors[photo.key] = model.network.describe(features, title).descriptor
+            features = [found[photo.hash] for photo in photos[key]]
+            described = np.stack([model.network.describe(each, title).descriptor for each in features])
+            described = _anchored(described, np.array([each.packshot for each in features]), model.calibration.trust)
+            vectors.update(zip((photo.key for photo in photos[key]), described, strict=True))
             terms[key] = _term_weights(entry.product, [found[photo.hash] for photo in photos[key] if photo.public])
         descriptors.save(connection, model.record.key, vectors)
         profiles.save(connection, model.record.key, terms)
+
+
+def _anchored(described: np.ndarray, is_packshot: np.ndarray, trust: Trust) -> np.ndarray:
+    """One product's descriptors (photos, width), with each scene drawn towards the packshot that it resembles.
+
+    Any two photos from one shop look alike, so a scene left as it is would draw the shoppers' photos of other
+    products. One that resembles no packshot shows something new, such as another label, and stays as it is.
+    """
+    if not is_packshot.any():
+        return described
+    parts = unit(described[:, : trust.width])
+    likeness = trust.likeness(parts @ parts[is_packshot].T)
+    own = np.interp(likeness.max(1), _RESEMBLES, (1, _OWN))[:, None]
+    return unit(own * described + (1 - own) * described[is_packshot][likeness.argmax(1)])
 
 
 def _term_weights(product: Product, photos: Sequence[Features]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """The labelled photos that a run learns from, as arrays."""
 
 import dataclasses
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from packlens.encoder.blend import anchored
 from packlens.encoder.features import Features, Title
 from packlens.encoder.words.word_vectors import WordRule, WordVectors
 from packlens.indexer.store import gallery, products, titles
@@ -59,15 +58,6 @@ def load_examples(connection: Connection, fingerprint: str, seed: int) -> list[E
             examples += [Example(digest, found[digest], name, category, title) for digest in new]
             visuals += sum(len(found[digest].visuals) for digest in new)
     return examples
-
-
-def anchored_examples(examples: Sequence[Example]) -> list[Example]:
-    """As the catalog describes them: see `anchored`."""
-    by_product = defaultdict(list)
-    for example in examples:
-        by_product[example.product].append(example.features)
-    drawn = {product: iter(anchored(photos)) for product, photos in by_product.items()}
-    return [dataclasses.replace(example, features=next(drawn[example.product])) for example in examples]
 
 
 def photographed(examples: Sequence[Example]) -> set[str]:

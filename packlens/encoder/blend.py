@@ -1,7 +1,5 @@
 """How a photo's parts and its product's title enter the fusion network, and its print joins the result."""
 
-import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,21 +12,6 @@ from packlens.encoder.words.lexicon import Lexicon
 from packlens.encoder.words.terms import terms, weighted_terms
 
 _SHARES = ("label", "views", "title", "words")
-_OWN = 0.25  # Of a scene's own features, beside its product's packshots'. Chosen on training photos of look-alikes.
-
-
-def anchored(photos: Sequence[Features]) -> list[Features]:
-    """One product's photos, with each scene drawn towards the product's packshots.
-
-    Any two photos from one shop look alike. Left as it is, a scene would draw the shoppers' photos of other products.
-    """
-    packshots = [unit(Blend().visual(photo)) for photo in photos if photo.packshot]
-
-    def drawn(scene: Features) -> Features:
-        mixed = _OWN * unit(Blend().visual(scene)) + (1 - _OWN) * np.mean(packshots, 0)
-        return dataclasses.replace(scene, visual=mixed, label=None, views=scene.views[:0])
-
-    return [drawn(photo) if packshots and not photo.packshot else photo for photo in photos]
 
 
 @dataclass(frozen=True, eq=False)

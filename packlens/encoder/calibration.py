@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
+import numpy as np
+
 Weights = Mapping[str, Mapping[str, float]]
 """Of each regression, by the names of its inputs."""
+
+_LEAST_SPAN = 0.05  # Between the usual cosines to other products and to the same one.
 
 SHIPPED: Weights = json.loads(resources.files(__package__).joinpath("calibration.json").read_bytes())
 
@@ -23,6 +27,10 @@ class Trust:
     unrelated: float = 0.6
     same: float = 0.88
     width: int | None = None
+
+    def likeness(self, cosines: np.ndarray) -> np.ndarray:
+        """0 for unrelated products, and 1 for a usual photo of the same one."""
+        return (cosines - self.unrelated) / max(self.same - self.unrelated, _LEAST_SPAN)
 
 
 @dataclass(frozen=True)

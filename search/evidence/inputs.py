@@ -19,7 +19,6 @@ from packlens.search.photo.looks import Look
 Inputs = dict[str, np.ndarray]
 """Arrays (candidates,), by the names of their weights."""
 
-_LEAST_SPAN = 0.05  # Between a catalog's usual cosines to other products and to a photo's own.
 _USUAL_MEANING = 0.1  # SigLIP's cosine between a photo and a title that neither fits it nor clashes with it.
 _BY_CHANCE = 0.2  # Of the pattern. With less, points that align may do so by chance.
 _POINTS_SHARE = 0.13  # Of the points in the overlay, beside the pattern's 1.
@@ -34,7 +33,7 @@ def of_candidates(look: Look, evidence: Sequence[Evidence], trust: Trust) -> Inp
     compared = [each.overlay for each in evidence if each.overlay]
     worst = min(compared, key=lambda overlay: overlay.pattern + overlay.colour, default=Overlay())
     cosines, meanings = np.array([(each.cosine, each.meaning) for each in evidence]).T
-    likeness = (cosines - trust.unrelated) / max(trust.same - trust.unrelated, _LEAST_SPAN)
+    likeness = trust.likeness(cosines)
     pictured = likeness[~np.isnan(likeness)]
     # A product without a photo is taken to look like the nearer of the others.
     likeness = np.nan_to_num(likeness, nan=np.quantile(pictured, 0.75) if len(pictured) else 0)

@@ -35,6 +35,12 @@ def test_search_prints_a_line_per_photo_and_goes_on_past_a_bad_one(cli, trained,
     assert last["results"][0]["id"] == "sunvale-mango"
 
 
+def test_search_explains_in_words(cli, trained_folder, shop):
+    printed = cli("search", shop.photos[2], "--explain", "--match-from", 1, "--catalog", trained_folder).stdout
+    assert ": choose: Sunvale Mango" in printed and "Evidence for Sunvale Mango:" in printed
+    assert any(line.split()[:1] == ["Stray"] and "mango" in line for line in printed.splitlines())
+
+
 def test_search_options_reach_the_library(cli, trained_folder):
     options = ["--like", "kestrel-stout", "--brand", "sunvale", "--min-price", "1,60", "--max-price", "1.70"]
     done = cli("search", *options, "--catalog", trained_folder)
@@ -46,6 +52,8 @@ def test_evaluate_and_status_print_json_alone(cli, trained_folder, shop):
     assert (status["products"], status["photos"], status["trained"]) == (11, 11, True)
     evaluation = json.loads(cli("evaluate", shop.queries, "--json", "--catalog", trained_folder).stdout)
     assert evaluation["queries"] == 22
+    right = {each["match_from"]: each["right"]["count"] for each in evaluation["thresholds"]}
+    assert right[0.6] >= right[0.8] == evaluation["answers"]["right_match"]["count"] >= right[0.95]
     assert evaluation["product"] == evaluation["category"] == {"top1": 100, "top5": 100, "mrr": 100, "map": 100}
 
 

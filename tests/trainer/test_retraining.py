@@ -1,5 +1,6 @@
 """Training as a catalog does it."""
 
+import dataclasses
 import io
 import json
 import shutil
@@ -41,6 +42,13 @@ def test_a_product_added_after_training_is_found(catalog):
     packshot = draw_bottle(BRANDS[4], "LEMON")
     catalog.add(Product("late", "Fjella Lemon", category="Water"), [packshot])
     assert catalog.search(photograph(packshot, 1)).results[0].id == "late"
+
+
+def test_a_photo_of_another_label_teaches_it_at_once(catalog):
+    redesigned = draw_bottle(dataclasses.replace(BRANDS[4], name="KESTREL"), "STOUT")
+    catalog.edit("kestrel-stout", add_photos=[photograph(redesigned, 1)], private=True)
+    result = catalog.search(photograph(redesigned, 3))
+    assert (result.verdict, result.results[0].id) == ("match", "kestrel-stout")
 
 
 def test_a_model_that_does_worse_on_the_test_photos_waits(catalog, shop, monkeypatch):

@@ -115,6 +115,23 @@ def test_a_page_left_open_switches_to_no_other_model_than_it_showed(server, mana
     assert server.site.jobs.ledger.all() == []
 
 
+def test_a_manager_sees_the_evidence_and_sets_how_sure_a_match_must_be(server, manager, shop):
+    def explained(data):
+        return manager.post(
+            "/manage/explain",
+            data=Form(manager.get("/manage/explain"), "once").fields,
+            files={"photo": ("a.jpg", data)},
+        )
+
+    server.catalog.remove("sunvale-mango")
+    page = explained(shop.photos[2].read_bytes()).text
+    assert "reads MANGO" in page and "We don’t seem to have this very one" in page
+    assert explained(b"milk, eggs").status_code == 422
+    assert server.catalog.search(shop.photos[0]).verdict == "match"
+    manager.post("/manage/settings", data=Form(manager.get("/manage/settings"), "name").fields | {"match_from": "1"})
+    assert server.catalog.search(shop.photos[0]).verdict == "choose"
+
+
 def test_every_button_says_what_it_acts_on(server):
     rules = [rule for rule in server.app.url_map.iter_rules() if "POST" in rule.methods and "/manage/" in rule.rule]
     unchecked = {rule.endpoint for rule in rules if not hasattr(server.app.view_functions[rule.endpoint], "acts_on")}

@@ -34,6 +34,16 @@ def filled(lane):
             release.set()
 
 
+def test_the_evidence_needs_a_token_that_may_read(server, shop):
+    photo, tokens = shop.photos[2], server.site.credentials
+    assert server.visitor().search(photo, explain="true").status_code == 401
+    client = type(server.visitor())
+    till = client(server, tokens.make_token("till", "stock"))
+    assert till.search(photo, explain="true").status_code == 403
+    answer = client(server, tokens.make_token("app", "read")).search(photo, explain="true", match_from=1).json()
+    assert (answer["verdict"], "mango" in answer["results"][0]["evidence"]["agreed"]) == ("choose", True)
+
+
 def test_the_api_answers_as_the_command_line_does(storefront, shop, cli):
     photo = shop.photos[2]
     printed = json.loads(cli("search", photo, "--json", "--catalog", storefront.catalog.folder).stdout)

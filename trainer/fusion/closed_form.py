@@ -14,7 +14,7 @@ from packlens.encoder.features import Title
 from packlens.encoder.network import FusionNetwork
 from packlens.encoder.words.word_vectors import WordRule, WordVectors
 from packlens.records import LEVELS
-from packlens.trainer.examples import Example, Inputs, anchored_examples, class_numbers
+from packlens.trainer.examples import Example, Inputs, class_numbers
 from packlens.trainer.fusion.discriminant import Discriminant, ridge
 from packlens.trainer.recipe import Recipe
 
@@ -32,7 +32,7 @@ class Fitted:
             example.with_features(
                 visual=self.blend.visual(example.features, _title(example, queries)), views=(), label=None
             )
-            for example in (examples if queries else anchored_examples(examples))
+            for example in examples
         )
         return Inputs(list(blended), self.vectors, self.rule)
 

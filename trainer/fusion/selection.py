@@ -14,7 +14,6 @@ from packlens.encoder.network import FusionNetwork
 from packlens.encoder.words.word_vectors import WordVectors
 from packlens.records import LEVELS
 from packlens.search.evaluation.ranking import SearchSet
-from packlens.trainer.examples import anchored_examples
 from packlens.trainer.folds import Fold
 from packlens.trainer.fusion.closed_form import Start, begin, per_photo
 from packlens.trainer.fusion.loop import fit
@@ -68,7 +67,7 @@ class _Trial:
         self.photos = len(photos)
         self.start = Start(self.catalog)
         self.labels = {level: [getattr(e, level) for e in self.catalog] for level in LEVELS}
-        sides = anchored_examples(self.catalog), self.queries
+        sides = self.catalog, self.queries
         self.visual = [unit(np.stack([Blend().visual(e.features) for e in side])) for side in sides]
         self.blend = blend
         self.judged: dict[str, list[int]] = {}
