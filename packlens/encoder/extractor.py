@@ -47,8 +47,11 @@ class Extractor:
 
     def side_by_side(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Two at a time, since one small network does not keep the cores busy."""
-        other = self._beside.submit(lambda: list(map(work, items[len(items) // 2 :])))
-        return [*map(work, items[: len(items) // 2]), *other.result()]
+        first, second = items[: len(items) // 2], items[len(items) // 2 :]
+        other = self._beside.submit(lambda: list(map(work, second)))
+        done = list(map(work, first))
+        # Work may call this again, so a half that no thread has taken is never waited for.
+        return done + (list(map(work, second)) if other.cancel() else other.result())
 
     def visual(self, images: Sequence[np.ndarray], device: str | None = None) -> np.ndarray:
         """(images, width)."""

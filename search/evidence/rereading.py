@@ -76,16 +76,16 @@ def reread(
     read: LineReader,
 ) -> Agreement:
     """`ours` are the query's pixels, and `theirs` gives those of the catalog's photo."""
-    agreed, missing, replaced = dict(agreement.agreed), dict(agreement.missing), dict(agreement.replaced)
+    agreed, missing = dict(agreement.agreed), dict(agreement.missing)
+    # What lies beside the pack, such as a price tag, is dropped.
     stray = {term: sign for term, sign in agreement.stray.items() if overlay.covers(query[term].word.box)}
+    replaced = {term: (number, sign) for term, (number, sign) in agreement.replaced.items() if number in stray}
     # Only these count for the verdict. They are read again, the strongest first.
     lacked = _strongest({term: sign for term, sign in missing.items() if term in agreement.naming})
     extra = _strongest({term: sign for term, sign in stray.items() if not is_number(term)})
     known = theirs() if lacked or extra else ours
-    to_query, to_known = (
-        _Direction(known, ours, overlay.warp, read),
-        _Direction(ours, known, np.linalg.pinv(overlay.warp), read),
-    )
+    to_query = _Direction(known, ours, overlay.warp, read)
+    to_known = _Direction(ours, known, np.linalg.pinv(overlay.warp), read)
     for term in extra:
         stray[term] *= to_known.look_for(term, query[term].word.box).absence
     for term in lacked:
@@ -119,9 +119,10 @@ def _strongest(signs: Mapping[str, float]) -> list[str]:
 
 def _sameness(term: str, there: Sequence[Word]) -> float:
     """From 0 to 1. The place is known, so half a word is enough to recognise it by. A number must be whole."""
-    text = "".join(part for word in there for part in terms(word.text))
+    parts = [part for word in there for part in terms(word.text)]
     if is_number(term):
-        return float(term in text)
+        return float(term in parts)
+    text = "".join(parts)
     alike = fuzz.partial_ratio if 2 * len(text) >= len(term) else fuzz.ratio
     return float(np.interp(alike(term, text), _ALIKE, (0, 1)))
 

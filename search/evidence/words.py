@@ -88,10 +88,9 @@ class Wording:
 class Agreement:
     """`found` counts the photo's terms that the candidate has, in full terms that no other product has.
 
-    The next three mappings give terms with a strength from 0 to 1.
-    `agreed` are the candidate's terms that the photo has, and `missing` those on its label that the photo lacks.
-    `stray` are the photo's terms that the candidate lacks. `replaced` has the word that was read in the place of one
-    of the candidate's terms, and its strength.
+    The next three mappings give terms with a strength from 0 to 1. `agreed` are the candidate's terms that the photo
+    has, and `missing` those on its label that the photo lacks. `stray` are the photo's terms that the candidate
+    lacks. `replaced` has the word that was read in the place of one of the candidate's terms, and its strength.
 
     `naming` are the terms of the label that say which product it is. `known` are the terms of the photo that some
     product has.

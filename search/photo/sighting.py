@@ -85,9 +85,8 @@ def sight(snapshot: Snapshot, look: Look, *, aimed: bool = False, without: Set[i
         if evidence[decision.best].overlay:
             return Sighting(look, evidence, given, decision, aimed)
         likely = (p for p in np.argsort(-decision.chances, kind="stable") if decision.chances[p] > _IN_CONTENTION)
-        places = [place for place in likely if not evidence[place].overlay][
-            : 1 if decision.related < _HOPELESS else _COMPARED
-        ]
+        count = 1 if decision.related < _HOPELESS else _COMPARED
+        places = [place for place in likely if not evidence[place].overlay][:count]
         compared = record.compare_closely(snapshot, look, [evidence[place] for place in places])
         for place, closely in zip(places, compared, strict=True):
             evidence[place] = closely

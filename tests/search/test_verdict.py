@@ -1,6 +1,7 @@
 """A match needs the label to agree."""
 
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -35,6 +36,18 @@ def test_another_vintage_is_no_match_and_the_answer_names_both(catalog):
     catalog.add(Product("young", "Casa Olmo Rioja 2021"), [wine(2021)])
     now = catalog.search(photograph(wine(2021), 101, 900))
     assert (now.verdict, now.results[0].id) == ("match", "young")
+
+
+def test_a_number_is_not_found_within_a_longer_one(catalog):
+    catalog.add(Product("eight", "Casa Olmo Aged 8"), [draw_bottle(WINERY, "AGED 8")])
+    older = catalog.search(photograph(draw_bottle(WINERY, "AGED 18"), 101), explain=True)
+    assert (older.verdict, older.results[0].evidence.contradicted) == ("choose", {"8": "18"})
+
+
+def test_many_searches_at_once_do_not_wait_for_each_other(trained):
+    with ThreadPoolExecutor(24) as shoppers:
+        answers = list(shoppers.map(trained.search, [STOUT] * 24, timeout=120))
+    assert {answer.results[0].id for answer in answers} == {"kestrel-stout"}
 
 
 def test_removing_its_rivals_makes_a_sibling_no_match(catalog):
