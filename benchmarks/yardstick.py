@@ -68,19 +68,19 @@ def search_each(case: Case) -> list[Row]:
 def listing() -> list[Case]:
     packshots = functools.partial(indexed, "cartons/packshots")
 
-    def cartons(step: int = 1) -> Callable[[], Sequence[cases.Asked]]:
-        return lambda: asked("cartons/test") if _TEST else cases.cartons()[::step]
+    def cartons(step: int = 1, test_step: int = 1) -> Callable[[], Sequence[cases.Asked]]:
+        return lambda: asked("cartons/test")[::test_step] if _TEST else cases.cartons()[::step]
 
     def one_more(draw: int) -> list[Case]:
         def before() -> object:
             add = cases.adding(lambda: cases.single_photos()[draw : draw + 1])
             return changed(trained(packshots()), f"one more {draw}", add)
 
-        after = Case(f"cartons one more, trained {draw}", lambda: trained(before()), cartons(3))
-        return [Case(f"cartons one more {draw}", before, cartons(3)), after]
+        after = Case(f"cartons one more, trained {draw}", lambda: trained(before()), cartons(3, 5))
+        return [Case(f"cartons one more {draw}", before, cartons(3, 5)), after]
 
     def split(name: str) -> Case:
-        whole = Case(f"{name} fold0", lambda: trained(indexed(f"{name}/train")), lambda: asked(f"{name}/test"))
+        whole = Case(f"{name} shop photos", lambda: trained(indexed(f"{name}/train")), lambda: asked(f"{name}/test"))
         return whole if _TEST else cases.folded(name, 0)
 
     def others(table: str, each: int) -> Case:
@@ -90,7 +90,7 @@ def listing() -> list[Case]:
     beer = [Case("beer", lambda: trained(indexed("beer/catalog", "whisky/bottles")), lambda: asked("beer/test"))]
     return [
         Case("cartons", lambda: trained(packshots()), cartons()),
-        Case("cartons, as for the draws", lambda: trained(packshots()), cartons(3)),
+        Case("cartons, as for the draws", lambda: trained(packshots()), cartons(3, 5)),
         *(case for draw in range(_DRAWS) for case in one_more(draw)),
         Case("cartons accepted", lambda: trained(packshots(), "accepted", accepted), cartons()),
         Case("cartons crowd", lambda: trained(indexed(*cases.CROWD)), cartons(2)),

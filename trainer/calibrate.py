@@ -17,18 +17,24 @@ from packlens.search.snapshot import Snapshot
 # Each input with the bounds of its weight, so that no fit can make a worse photo the better match.
 Bounds = Mapping[str, tuple[int | None, int | None]]
 _START: Bounds = {"start": (None, None)}
-_SIGNS: Bounds = dict.fromkeys(("missing", "stray", "swapped", "replaced"), (None, 0))
 
 
 def _helping(*names: str) -> Bounds:
     return dict.fromkeys(names, (0, None))
 
 
+def _harming(*names: str) -> Bounds:
+    return dict.fromkeys(names, (None, 0))
+
+
 INPUTS: Mapping[str, Bounds] = {
-    "rank": {**_helping("likeness", "overlay", "colour", "found", "named"), **_SIGNS},
+    "rank": {
+        **_helping("cosine", "nearness", "overlay", "colour", "found", "named"),
+        **_harming("rival", "missing", "stray", "replaced"),
+    },
     "picture": {**_START, **_helping("likeness", "overlay", "named")},
-    "words": {**_START, **_SIGNS},
-    "related": {**_START, **_helping("likeness", "points", "meaning", "named", "coarse"), "swapped": (None, 0)},
+    "words": {**_START, **_harming("missing", "stray", "swapped", "replaced")},
+    "related": {**_START, **_helping("likeness", "points", "meaning", "named", "coarse"), **_harming("swapped")},
 }
 _NO_OBJECTION: Weights = {"words": {"start": 3}}  # Where a first fit is drawn to: without a sign, the words agree.
 _HOPELESS = (

@@ -33,6 +33,7 @@ class Evidence:
     candidate: Candidate
     stored: StoredProduct
     photo: str
+    packshot: bool
     cosine: float
     meaning: float
     words: words.Agreement
@@ -55,7 +56,8 @@ def gather(snapshot: Snapshot, look: Look, candidates: Sequence[Candidate], owne
     families = np.array([entry.family for entry in stored])
     twins = _twins(look, features, agreements) & np.outer(pictured, pictured) & (families[:, None] != families)
     twin_places = [tuple(np.flatnonzero(row).tolist()) for row in twins]
-    return list(map(Evidence, candidates, stored, hashes, cosines, meanings, agreements, twin_places))
+    packshots = [each.packshot for each in features]
+    return list(map(Evidence, candidates, stored, hashes, packshots, cosines, meanings, agreements, twin_places))
 
 
 def compare_closely(snapshot: Snapshot, look: Look, contenders: Sequence[Evidence]) -> list[Evidence]:

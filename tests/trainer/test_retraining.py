@@ -62,7 +62,7 @@ def test_a_model_that_does_worse_on_the_test_photos_waits(catalog, shop, monkeyp
     assert (report.tests["new"], report.worse) == (report.tests["live"], False)
     assert report.tests["new"].first >= 4
     # Weights by which the least similar product is the likeliest.
-    monkeypatch.setattr(train, "Calibration", lambda trust: Calibration(trust, {**SHIPPED, "rank": {"likeness": -9}}))
+    monkeypatch.setattr(train, "Calibration", lambda trust: Calibration(trust, {**SHIPPED, "rank": {"cosine": -9}}))
     report = catalog.train()
     assert (report.worse, live(catalog)[0], "candidate" in catalog.status().models) == (True, good, True)
 
