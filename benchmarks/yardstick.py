@@ -90,7 +90,7 @@ def listing() -> list[Case]:
     beer = [Case("beer", lambda: trained(indexed("beer/catalog", "whisky/bottles")), lambda: asked("beer/test"))]
     return [
         Case("cartons", lambda: trained(packshots()), cartons()),
-        Case("cartons, as for the draws", lambda: trained(packshots()), cartons(3, 5)),
+        Case("cartons as for the draws", lambda: trained(packshots()), cartons(3, 5)),
         *(case for draw in range(_DRAWS) for case in one_more(draw)),
         Case("cartons accepted", lambda: trained(packshots(), "accepted", accepted), cartons()),
         Case("cartons crowd", lambda: trained(indexed(*cases.CROWD)), cartons(2)),

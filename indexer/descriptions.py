@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from packlens.encoder.arrays import unit
 from packlens.encoder.calibration import Trust
 from packlens.encoder.features import Features, Title
 from packlens.encoder.words.terms import terms as terms_of
@@ -53,6 +52,8 @@ def _anchored(described: np.ndarray, is_packshot: np.ndarray, trust: Trust) -> n
     Any two photos from one shop look alike, so a scene left as it is would draw the shoppers' photos of other
     products. One that resembles no packshot shows something new, such as another label, and stays as it is.
     """
+    from packlens.encoder.arrays import unit  # It loads OpenCV, which opening a catalog must not.
+
     if not is_packshot.any():
         return described
     parts = unit(described[:, : trust.width])

@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:
+    import numpy as np
 
 Weights = Mapping[str, Mapping[str, float]]
 """Of each regression, by the names of its inputs."""
@@ -28,7 +29,7 @@ class Trust:
     same: float = 0.88
     width: int | None = None
 
-    def likeness(self, cosines: np.ndarray) -> np.ndarray:
+    def likeness(self, cosines: "np.ndarray") -> "np.ndarray":
         """0 for unrelated products, and 1 for a usual photo of the same one."""
         return (cosines - self.unrelated) / max(self.same - self.unrelated, _LEAST_SPAN)
 

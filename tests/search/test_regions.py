@@ -49,7 +49,8 @@ def test_a_missing_detector_is_reported(trained, monkeypatch, caplog):
         raise ModelError("It could not be downloaded.")
 
     monkeypatch.setattr(Detector, "__call__", missing)
-    assert trained.search(shelf(MANGO, WATER, PLUM)).results
+    grain = np.random.default_rng(0).integers(-12, 13, (700, 900, 1))  # On a flat colour it would be a screenshot.
+    assert trained.search(Image.fromarray((shelf(MANGO, WATER, PLUM) + grain).clip(0, 255).astype("u1"))).results
     assert "the detector is missing" in caplog.text
 
 
