@@ -27,6 +27,7 @@ _LOCATED = 0.45  # The correlation from which a place is taken for the word's ow
 _SAME_SHAPE = (0.6, 0.8)  # The correlation up to which two words may be any, and from which they are the same.
 _LEGIBLE = (7, 12)  # The height in pixels up to which no word can be read on a photo, and from which any.
 _ALIKE = (45, 75)  # Percent of letters in common up to which a reading is another word, and from which the same.
+_CLEARLY_ALIKE = (68, 82)  # The same for a reading that the reader is sure of.
 
 LineReader = Callable[[np.ndarray], Sequence[Word]]
 
@@ -64,7 +65,11 @@ class _Direction:
         left, top = place if best >= _LOCATED else _REACH - _SLACK
         height, width = word.shape[:2] + 2 * _SLACK[::-1]
         there = self.read(around[top : top + height, left : left + width].copy())
-        return _Finding(1 - (1 - by_shape) * (1 - _sameness(term, there)), finding.legibility, there)
+        roughly = 1 - (1 - by_shape) * (1 - _sameness(term, there, _ALIKE))
+        # A clear reading is believed: MANGO has the shape of ORANGE and most of its letters, and is not it.
+        clear = min(map(clearness, there), default=0)
+        sameness = clear * _sameness(term, there, _CLEARLY_ALIKE) + (1 - clear) * roughly
+        return _Finding(sameness, finding.legibility, there)
 
 
 def reread(
@@ -117,14 +122,14 @@ def _strongest(signs: Mapping[str, float]) -> list[str]:
     return sorted((term for term in signs if signs[term] >= _WORTH_READING), key=lambda term: -signs[term])[:_WORDS]
 
 
-def _sameness(term: str, there: Sequence[Word]) -> float:
+def _sameness(term: str, there: Sequence[Word], percents: tuple[int, int]) -> float:
     """From 0 to 1. The place is known, so half a word is enough to recognise it by. A number must be whole."""
     parts = [part for word in there for part in terms(word.text)]
     if is_number(term):
         return float(term in parts)
     text = "".join(parts)
     alike = fuzz.partial_ratio if 2 * len(text) >= len(term) else fuzz.ratio
-    return float(np.interp(alike(term, text), _ALIKE, (0, 1)))
+    return float(np.interp(alike(term, text), percents, (0, 1)))
 
 
 def _legibility(box: Box, warp: np.ndarray) -> float:

@@ -38,6 +38,11 @@ def test_another_vintage_is_no_match_and_the_answer_names_both(catalog):
     assert (now.verdict, now.results[0].id) == ("match", "young")
 
 
+def test_a_word_that_shares_most_letters_with_a_siblings_is_still_another(catalog, shop):
+    catalog.remove("sunvale-mango")
+    assert [catalog.search(photo).verdict for photo in shop.photos[2:4]] == ["choose", "choose"]
+
+
 def test_a_number_is_not_found_within_a_longer_one(catalog):
     catalog.add(Product("eight", "Casa Olmo Aged 8"), [draw_bottle(WINERY, "AGED 8")])
     older = catalog.search(photograph(draw_bottle(WINERY, "AGED 18"), 101), explain=True)

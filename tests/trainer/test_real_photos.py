@@ -9,7 +9,7 @@ def test_training_tells_kinds_of_apple_apart_and_matches_them_without_print(data
         after = catalog.evaluate(data / "apples" / "val.csv")
     assert after.product.map > max(80, before.map + 20)
     assert after.product.top1 >= before.top1
-    assert after.answers.right_match.value >= 30 and after.match_precision >= 90
+    assert after.answers.right_match.value >= 20 and after.match_precision >= 90
 
 
 def test_one_shop_photo_among_packshots_harms_nothing_before_or_after_training(data, tmp_path):

@@ -79,6 +79,7 @@ def test_a_form_left_open_saves_its_own_changes_and_asks_before_it_overwrites(se
         "published": ("size",),
         "origins": (),
         "feedback": True,
+        "match_from": None,
     }
 
 

@@ -137,7 +137,7 @@ class Resumption(Schema):
 class ShopfrontForm(Schema):
     name = line("The name on every page.", 60, required=True)
     feedback = fields.Boolean(load_default=False)
-    match_from = fields.Float(load_default=None, validate=validators.Range(0, 1, min_inclusive=False))
+    match_from = fields.Float(load_default=None, validate=validators.Range(0.01, 1))
     published = fields.List(line("An attribute's name."), load_default=list)
     origins = fields.List(
         fields.String(validate=whole(rf"\s*{_ORIGIN}\s*", "Write each as https://shop.example, without a path.")),

@@ -89,7 +89,7 @@ class PhotoQuery(Query, _Cropped):
     all = fields.Boolean(metadata={"description": "Also find every product in the photo, as `regions`."})
     explain = fields.Boolean(metadata={"description": "Give each result its `evidence`. It needs a token."})
     match_from = fields.Float(
-        validate=validators.Range(0, 1, min_inclusive=False),
+        validate=validators.Range(0.01, 1),
         metadata={"description": "The confidence from which the verdict is `match`, in place of the shop's."},
     )
 
